@@ -1,11 +1,14 @@
 """Where a snapshot came from. It holds file names, never paths."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue
+from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
 from snapshots.support.folders import PathLike, checksum
+
+CLEANING_CAUSES = ("audit-rows", "audit-edges", "audit-labels")
+"""The stages of a `clean` step. They are recorded as those of a noise are, but are not noise."""
 
 
 class _Record(BaseModel):
@@ -15,9 +18,9 @@ class _Record(BaseModel):
 class Step(_Record):
     """One command of a recipe, with all that is needed to run it again."""
 
-    command: Literal["build", "split", "corrupt"]
+    command: Literal["build", "split", "corrupt", "clean"]
     name: str
-    """The source, the split scheme or the noise."""
+    """The source, the split scheme, the noise, or "audit" for cleaning."""
     seed: int | None = None
     options: dict[str, JsonValue] = {}
     """Every setting, defaults included."""
@@ -25,6 +28,20 @@ class Step(_Record):
     """What the step found on the way, such as a shortfall of labels. A replay ignores it."""
     portable: bool = True
     """Whether it repeats exactly on any machine. A step that trains a network does not."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_early_cleaning(cls, fields: Any) -> Any:
+        """Some manifests hold cleaning as `corrupt audit`. Its notes tell it from a noise."""
+        match fields:
+            case {"command": "corrupt", "name": "audit", "notes": {"emptied_rows": _}}:
+                return {**fields, "command": "clean"}
+        return fields
+
+    @property
+    def alters_data(self) -> bool:
+        """Whether it changes features, edges or labels. No new split can follow such a step."""
+        return self.command in ("corrupt", "clean")
 
 
 class Source(_Record):
@@ -62,3 +79,7 @@ class Provenance(_Record):
     """Who made the source data, where that is known."""
     simulated: bool = False
     parent_hash: str | None = None
+
+    @property
+    def is_cleaned(self) -> bool:
+        return any(step.command == "clean" for step in self.recipe)

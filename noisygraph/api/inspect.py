@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from snapshots.statistics import summarise
+from noisygraph.inspecting.figures import describe
 from snapshots.storage import SnapshotLike, load
 from snapshots.support.errors import InputError
 from snapshots.support.folders import PathLike
@@ -14,7 +14,7 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 def inspect(
     snapshot: SnapshotLike, *, plot: PathLike | None = None, force: bool = False
 ) -> dict[str, Any]:
-    """Sizes, degrees, homophily, class balance, split, realised noise, recipe and drops.
+    """Sizes, degrees, homophily, class balance, split, realised noise, cleaning, recipe and drops.
 
     `plot` names a .png, .svg or .pdf file for a picture of the clean graph against the noisy
     one. `force` replaces that file.
@@ -23,12 +23,12 @@ def inspect(
         _check_plot(Path(plot), force)
     snapshot = load(snapshot)
     if plot is not None:
-        from noisygraph.publishing.plots.figure import render
+        from noisygraph.inspecting.plots.figure import render
 
         file = Path(plot)
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(render(snapshot, file.suffix[1:].lower()))
-    return summarise(snapshot)
+    return describe(snapshot)
 
 
 def _check_plot(file: Path, force: bool) -> None:

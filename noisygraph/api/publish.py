@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from noisygraph.inspecting.checks import load_checked
 from noisygraph.publishing import DATASET_KIND, DATASET_VERSION
 from noisygraph.publishing.card import card
-from noisygraph.publishing.checks import load_checked
 from noisygraph.publishing.croissant import croissant
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry

@@ -1,8 +1,6 @@
 """A new split of a clean snapshot."""
 
 import re
-import shlex
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -43,17 +41,16 @@ def split(
     if out is not None:
         check_writable(out, force)
     parent = load(snapshot)
-    noises = [step for step in parent.provenance.recipe if step.command == "corrupt"]
-    if noises or parent.is_noisy:
-        asked = Step(command="split", name=name, seed=seed)
-        raise _too_late(parent, _flags("--scheme", asked, settings), noises)
+    step = Step(command="split", name=name, seed=seed, options=method.model_dump(mode="json"))
+    later = [earlier for earlier in parent.provenance.recipe if earlier.alters_data]
+    if later or parent.is_noisy:
+        raise _too_late(parent, step, later)
 
     graph = method.apply(restore_links(parent.graph), np.random.default_rng(seed))
     notes = _sizes(graph)
     if parent.graph.links is not None and not isinstance(method, Links):
         notes["restored_edges"] = graph.num_edges - parent.graph.num_edges
-    options = method.model_dump(mode="json")
-    step = Step(command="split", name=name, seed=seed, options=options, notes=notes)
+    step = step.model_copy(update={"notes": notes})
     suffix = "split" + "-".join(re.findall(r"[\d.]+", name)) if ":" in name else name
     child = parent.derive(graph, step, f"{suffix}-seed{seed}" if seed else suffix)
     return save_if_asked(child, out, force)
@@ -68,27 +65,13 @@ def _sizes(graph: Graph) -> dict[str, JsonValue]:
     return {f"{part}_{unit}": count for part, count in counts if count or unit == "nodes"}
 
 
-def _too_late(noisy: Snapshot, split_flags: str, noises: list[Step]) -> InputError:
-    commands, last = [f"noisygraph split CLEAN {split_flags} --out SPLIT"], "SPLIT"
-    for number, step in enumerate(noises, start=1):
-        out = "NOISY" if number == len(noises) else f"STAGE{number}"
-        if step.name == "audit":
-            commands.append(f"noisygraph audit {last} --seed {step.seed} --out AUDIT --clean {out}")
-        else:
-            flags = _flags("--noise", step, step.options)
-            commands.append(f"noisygraph corrupt {last} {flags} --out {out}")
-        last = out
+def _too_late(snapshot: Snapshot, asked: Step, later: list[Step]) -> InputError:
+    from noisygraph.recipes.commands import split_first
+
+    cause = "is noisy, and a new split would undo most of its label noise"
+    if later and all(step.command == "clean" for step in later):
+        cause = "was cleaned with labels that a new split would put among its test labels"
     return InputError(
-        f"{noisy.name} is noisy, and a new split would undo most of its label noise. Split the "
-        f"snapshot that it was made from (CLEAN), then add the noise: {' && '.join(commands)}"
+        f"{snapshot.name} {cause}. Split the snapshot that it was made from (CLEAN), then repeat "
+        f"the later steps: {split_first(asked, later)}"
     )
-
-
-def _flags(option: str, step: Step, settings: Mapping[str, object]) -> str:
-    words = [option, step.name, "--seed", str(step.seed or 0)]
-    for key, value in settings.items():
-        if value is None:
-            continue
-        text = ",".join(map(str, value)) if isinstance(value, list) else str(value)
-        words += [f"--{key}", text] if key in ("rate", "device") else ["--set", f"{key}={text}"]
-    return shlex.join(words)

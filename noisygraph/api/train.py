@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from noisygraph.api.folders import check_outputs
 from snapshots.storage import SnapshotLike, load
-from snapshots.support.folders import PathLike, check_writable
+from snapshots.support.folders import PathLike
 from snapshots.support.progress import track
 from zoo.checks import CHECKS, Subject
 from zoo.devices import choose_device
@@ -30,8 +31,7 @@ def train(
     """
     kind = find_model(model)
     chosen = make_settings(kind, settings)
-    if out is not None:
-        check_writable(out, force)
+    check_outputs(snapshot, {"--out": out}, force)
     snapshot = load(snapshot)
     run = Run.of(
         snapshot.graph, *fit_and_score(snapshot, kind, chosen, seed, choose_device(device))

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from noisygraph.inspecting.checks import load_checked
 from noisygraph.publishing import DATASET_KIND, DATASET_VERSION
-from noisygraph.publishing.checks import load_checked
 from snapshots.snapshot import Snapshot
 from snapshots.storage import SnapshotLike
 from snapshots.support.errors import InputError
@@ -54,7 +54,7 @@ def _verify_snapshot(given: SnapshotLike, rebuild: bool, raw: Path) -> dict[str,
 
 
 def _rebuild(snapshot: Snapshot, raw: Path) -> None:
-    from noisygraph.publishing.replay import ReplayError, replay
+    from noisygraph.recipes.replay import ReplayError, replay
 
     try:
         rebuilt = replay(snapshot.provenance, raw)

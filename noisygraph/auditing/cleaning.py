@@ -1,44 +1,41 @@
 """A snapshot without what an audit flags."""
 
 import numpy as np
-import torch
 
 from noisegen.noisy import Noisy
 from noisygraph.auditing.judging import FOLDS, judge
 from snapshots.arrays import scale_rows
 from snapshots.graph import UNKNOWN, Split
-from snapshots.provenance import Step
+from snapshots.provenance import CLEANING_CAUSES, Step
 from snapshots.snapshot import Snapshot
+from zoo.devices import choose_device
 
-CAUSES = ("audit-rows", "audit-edges", "audit-labels")
 
-
-def cleaned(snapshot: Snapshot, seed: int, device: torch.device) -> Snapshot:
+def cleaned(snapshot: Snapshot, *, seed: int = 0, device: str = "auto") -> Snapshot:
     """Empty the flagged rows, remove the flagged edges, and give flagged labels their suggestion.
 
     The flags come from an audit of its own, which sees train and validation labels only.
     """
-    graph = snapshot.graph
+    graph, chosen = snapshot.graph, choose_device(device)
     visible = np.isin(graph.split, (Split.TRAIN, Split.VAL))
-    found = judge(graph.replace(labels=np.where(visible, graph.labels, UNKNOWN)), seed, device)
+    found = judge(graph.replace(labels=np.where(visible, graph.labels, UNKNOWN)), seed, chosen)
     features = scale_rows(graph.features, (~found.rows.flags).astype(np.float32))
     labels = graph.labels.copy()
     labels[found.nodes[found.labels.flags]] = found.beliefs[found.labels.flags].argmax(1)
 
-    rows_cause, edges_cause, labels_cause = CAUSES
+    rows_cause, edges_cause, labels_cause = CLEANING_CAUSES
     result = (
         Noisy(snapshot)
         .change(rows_cause, features=features)
         .change(edges_cause, remove_edges=graph.edges[found.edges.flags])
         .change(labels_cause, labels=labels)
     )
-    # "corrupt" is the kind of step whose changes are recorded, checked by `verify` and undoable.
     step = Step(
-        command="corrupt",
+        command="clean",
         name="audit",
         seed=seed,
+        options={"device": chosen.type},
         notes={
-            "purpose": "cleaning by `noisygraph audit --clean`, not added noise",
             "fitted_on": f"train and validation labels, in {FOLDS} folds",
             "emptied_rows": sum(len(change.feature_nodes) for change in result.changes),
             "removed_edges": int(found.edges.flags.sum()),

@@ -10,6 +10,7 @@ import pandas as pd
 
 from noisygraph.auditing.judging import FOLDS
 from noisygraph.auditing.scoring import Figures
+from noisygraph.text import cell, percent
 from snapshots.snapshot import Snapshot
 
 _SHOWN = 15
@@ -24,7 +25,7 @@ def render_page(
 ) -> str:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-    templates.filters |= {"cell": _cell, "percent": _percent}
+    templates.filters |= {"cell": _cell, "percent": percent}
     sections = {kind: _section(table) for kind, table in tables.items() if len(table)}
     return templates.get_template("page.html.jinja").render(
         snapshot=snapshot, seed=seed, folds=FOLDS, figures=figures, sections=sections
@@ -46,17 +47,4 @@ def _section(table: pd.DataFrame) -> dict[str, object]:
 
 
 def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return "–"
-    match value:
-        case bool():
-            return "yes" if value else "no"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:.3f}"
-    return str(value)
-
-
-def _percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+    return cell(None if pd.isna(value) else value)

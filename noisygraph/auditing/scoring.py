@@ -1,15 +1,12 @@
 """An audit's figures. Ground truth enters only here, after every score is fixed."""
 
-from itertools import dropwhile
-
 import numpy as np
 
-from noisygraph.auditing.cleaning import CAUSES
 from noisygraph.auditing.judging import Findings, Suspicion
+from noisygraph.inspecting.figures import from_first_noise
 from snapshots import pairs
 from snapshots.arrays import Flags, Floats
 from snapshots.snapshot import Snapshot
-from snapshots.truth import Change, undo
 from zoo.evaluator import auc, share
 
 Figures = dict[str, float | None]
@@ -46,12 +43,10 @@ def _precision_at(k: int, scores: Floats, wrong: Flags) -> float:
 
 
 def _really_wrong(snapshot: Snapshot, found: Findings) -> dict[str, Flags] | None:
-    # Cleaning a graph does not make its earlier state the truth.
-    changes = list(dropwhile(lambda change: change.cause in CAUSES, snapshot.changes))
-    if not changes:
+    noisy = from_first_noise(snapshot)
+    if not noisy.is_noisy:
         return None
-    graph = snapshot.graph
-    net = Change.between(undo(graph, changes), graph, "net")
+    graph, net = noisy.graph, noisy.net_change
     return {
         "labels": np.isin(found.nodes, net.label_nodes),
         "edges": pairs.contains(net.added_edges, graph.edges),

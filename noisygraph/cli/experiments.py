@@ -12,6 +12,7 @@ import typer
 import noisygraph
 from noisygraph.cli import options
 from noisygraph.cli.output import print_json, print_table
+from noisygraph.text import one_line
 from snapshots.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -186,7 +187,7 @@ def _parse_only(rules: list[str] | None) -> dict[str, list[str]]:
 
 
 def _log(line: str) -> None:
-    print("".join(c if c.isprintable() else " " for c in line), file=sys.stderr, flush=True)
+    print(one_line(line), file=sys.stderr, flush=True)
 
 
 def _print_report(made: "Report") -> None:
@@ -198,4 +199,4 @@ def _print_report(made: "Report") -> None:
                 rows = [[text.plain for text in row] for row in table.rows]
                 print_table(table.header, rows, table.title or None)
                 print()
-            print(*section.notes, sep="\n", end="\n\n")
+            print(*map(one_line, section.notes), sep="\n", end="\n\n")

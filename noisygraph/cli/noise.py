@@ -7,6 +7,7 @@ import typer
 import noisygraph
 from noisygraph.cli import options
 from noisygraph.cli.output import deliver_snapshot, print_json, print_table
+from noisygraph.text import repeats_on
 from snapshots.support.errors import InputError, unknown_name
 
 app = typer.Typer()
@@ -58,13 +59,12 @@ def noises(
         print_json(list(listed.values()) if name is None else listed[name])
     elif name is None:
         rows = [
-            (key, noise["summary"], "any machine" if noise["portable"] else "one machine")
-            for key, noise in listed.items()
+            (key, noise["summary"], repeats_on(noise["portable"])) for key, noise in listed.items()
         ]
         print_table(["Noise", "What it does", "Repeats on"], rows)
     else:
         rows = [
-            (key, setting["default"], setting["description"])
+            (key, str(setting["default"]), setting["description"])
             for key, setting in listed[name]["settings"].items()
         ]
         print_table(["Setting", "Default", "Meaning"], rows, title=listed[name]["summary"])

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from noisygraph.text import cell, one_line
+
 if TYPE_CHECKING:
     from snapshots.snapshot import Snapshot
 
@@ -17,30 +19,23 @@ def print_json(value: object) -> None:
 def print_table(
     header: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None
 ) -> None:
-    """Print a table. Integers get thousands separators, and None is a dash."""
+    """Print a table. Each value is written as `cell` writes it."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
 
-    cells = [[_format(value) for value in row] for row in rows]
-    table = Table(box=box.SIMPLE_HEAD, title=title, title_justify="left", show_edge=False)
+    cells = [[cell(value) for value in row] for row in rows]
+    table = Table(box=box.SIMPLE_HEAD, title_justify="left", show_edge=False)
+    table.title = title and one_line(title)
     for number, name in enumerate(header):
         numeric = number > 0 and all(row[number][:1] in "0123456789+-" for row in cells)
-        table.add_column(name, justify="right" if numeric else "left", overflow="fold")
+        table.add_column(one_line(name), justify="right" if numeric else "left", overflow="fold")
     for row in cells:
         table.add_row(*row)
     console = Console(markup=False, emoji=False, highlight=False)
     if not console.is_terminal:
         console.width = 200  # A file or a pipe has no margin to wrap at.
     console.print(table)
-
-
-def _format(value: object) -> str:
-    if value is None:
-        return "-"
-    if isinstance(value, int) and not isinstance(value, bool):
-        return f"{value:,}"
-    return "".join(character if character.isprintable() else " " for character in str(value))
 
 
 def deliver_snapshot(snapshot: "Snapshot", out: Path | None, force: bool, as_json: bool) -> None:
@@ -64,7 +59,7 @@ def deliver_snapshot(snapshot: "Snapshot", out: Path | None, force: bool, as_jso
         return
     print(f"Wrote {out}: " + ", ".join(f"{count:,} {name}" for name, count in sizes.items()))
     for name, note in step.notes.items():
-        print(f"{name.replace('_', ' ').capitalize()}: {_format(note)}")
+        print(f"{name.replace('_', ' ').capitalize()}: {cell(note)}")
     if dropped:
         rows = [(drop.reason, drop.count, drop.unit) for drop in dropped]
         print_table(["Dropped", "Count", "Unit"], rows)

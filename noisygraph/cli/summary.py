@@ -1,10 +1,10 @@
 """What `inspect` and `verify` print."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from noisygraph.cli.output import print_table
+from noisygraph.text import assignments, one_line, percent, repeats_on
 
 _Figures = Mapping[str, Any]
 _Rows = Sequence[Sequence[object]]
@@ -17,16 +17,21 @@ _CHANGES = ("feature_rows", "added_edges", "removed_edges", "labels")
 def print_summary(figures: _Figures) -> None:
     """The result of `noisygraph.inspect`, as tables."""
     simulated = " (simulated)" if figures["simulated"] else ""
-    print_table(["Snapshot", _printable(figures["name"]) + simulated], list(_identity(figures)))
-    noise = figures["noise"]
+    print_table(["Snapshot", figures["name"] + simulated], list(_identity(figures)))
+    noise, cleaning = figures["noise"], figures["cleaning"]
     graphs = {"Clean": noise["clean"], "Noisy": figures} if noise else {"Clean": figures}
+    if cleaning:
+        graphs["Cleaned"] = graphs.pop("Noisy" if noise else "Clean")
     columns = [_structure(graph) for graph in graphs.values()]
     _section(["Structure", *graphs], [(row, *(c[row] for c in columns)) for row in columns[0]])
     _section(["True class", "Nodes", "Train", "Val", "Test", "None"], _classes(figures))
     if noise:
         header = ["Noise", "Feature rows", "Edges added", "Edges removed", "Labels"]
-        stages = [*noise["by_cause"], noise["net"] | {"cause": "net of all causes"}]
+        net = "left after cleaning" if cleaning else "net of all causes"
+        stages = [*noise["by_cause"], noise["net"] | {"cause": net}]
         _section([*header, "Homophily of added"], [_realised(stage) for stage in stages])
+    if cleaning:
+        _section(["Cleaning", "Count"], [(k.replace("_", " "), n) for k, n in cleaning.items()])
     _section(["Step", "Seed", "Settings", "Notes"], [_step(step) for step in figures["recipe"]])
     dropped = [(drop["reason"], drop["count"], drop["unit"]) for drop in figures["dropped"]]
     _section(["Dropped", "Count", "Unit"], dropped)
@@ -35,16 +40,11 @@ def print_summary(figures: _Figures) -> None:
 def print_verdict(report: _Figures) -> None:
     """The result of `noisygraph.verify` for one snapshot."""
     rebuilt = ", and its recipe rebuilds it" if report["rebuilt"] else ""
-    name = _printable(report.get("folder", report["name"]))
+    name = one_line(report.get("folder", report["name"]))
     print(f"OK: {name} is intact{rebuilt}. Content hash: {report['content_hash']}")
     if report["rebuilt"]:
-        where = {True: "any machine", False: "one machine, at one thread count"}
-        rows = [(f"{s['command']} {s['name']}", where[s["portable"]]) for s in report["steps"]]
+        rows = [(f"{s['command']} {s['name']}", repeats_on(s["portable"])) for s in report["steps"]]
         print_table(["Step", "Repeats exactly on"], rows)
-
-
-def _printable(text: str) -> str:
-    return text if text.isprintable() else repr(text)
 
 
 def _section(header: Sequence[str], rows: _Rows) -> None:
@@ -56,7 +56,7 @@ def _section(header: Sequence[str], rows: _Rows) -> None:
 def _identity(figures: _Figures) -> Iterator[tuple[str, str]]:
     sizes = (f"{figures[name]:,} {name}" for name in ("nodes", "edges", "features", "classes"))
     yield "Size", ", ".join(sizes)
-    yield "Non-zero features", _share(figures["feature_density"])
+    yield "Non-zero features", percent(figures["feature_density"])
     for part, links in (figures["held_out_links"] or {}).items():
         yield f"Links for {part}", f"{links['edges']:,} edges, {links['non_edges']:,} non-edges"
     yield "Content hash", figures["content_hash"]
@@ -74,8 +74,8 @@ def _structure(graph: _Figures) -> dict[str, object]:
         "Median degree": f"{degrees['median']:,g}",
         "Largest degree": degrees["max"],
         "Isolated nodes": graph["isolated"],
-        "Homophily": _share(graph["homophily"]),
-        "Homophily by chance": _share(graph["chance_homophily"]),
+        "Homophily": percent(graph["homophily"]),
+        "Homophily by chance": percent(graph["chance_homophily"]),
     }
 
 
@@ -92,17 +92,10 @@ def _classes(figures: _Figures) -> _Rows:
 
 def _realised(stage: _Figures) -> Sequence[object]:
     parts = (stage[name] for name in _CHANGES)
-    cells = (f"{p['count']:,} ({_share(p['rate'])})" if p["count"] else None for p in parts)
-    return [stage["cause"], *cells, _share(stage["added_edge_homophily"])]
+    cells = (f"{p['count']:,} ({percent(p['rate'])})" if p["count"] else None for p in parts)
+    return [stage["cause"], *cells, percent(stage["added_edge_homophily"])]
 
 
 def _step(step: _Figures) -> Sequence[object]:
-    settings, notes = (
-        " ".join(f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in part.items())
-        for part in (step["options"], step["notes"])
-    )
-    return [f"{step['command']} {step['name']}", step["seed"], settings or None, notes or None]
-
-
-def _share(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
+    name = f"{step['command']} {step['name']}"
+    return [name, step["seed"], assignments(step["options"]), assignments(step["notes"])]

@@ -1,4 +1,4 @@
-"""Showing a snapshot to others: checks, replays, pictures and dataset cards."""
+"""A folder of snapshots for others to use, with its dataset card and metadata."""
 
 DATASET_KIND = "dataset"
 DATASET_VERSION = 1

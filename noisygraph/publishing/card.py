@@ -1,22 +1,20 @@
 """The dataset card: a README.md whose YAML head tells the Hugging Face Hub what to load."""
 
-import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jinja2
 import yaml
 
 from builders.sources import SOURCES
+from noisygraph import text
 from noisygraph.publishing.columns import COLUMNS, TABLES
-from noisygraph.publishing.commands import shell_commands
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry
-from noisygraph.publishing.replay import ReplayError, plan
+from noisygraph.recipes.commands import shell_commands
+from noisygraph.recipes.replay import ReplayError, plan
 
-# What can start markup, HTML, a formula or a link inside a line. Users' text never starts one.
-_ACTIVE = re.compile(r"[\\`*\[\]<>|~$&#@{}]|:(?=//)|(?<=www)\.|(?<![^\W_])_|_(?![^\W_])")
 _LICENSE_ID = re.compile(r"[a-z0-9][a-z0-9.+-]*")
 
 
@@ -34,7 +32,12 @@ def card(dataset: Dataset) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.filters |= {"percent": _percent, "settings": _settings, "shell": _shell}
+    environment.filters |= {
+        "assignments": text.assignments,
+        "percent": text.percent,
+        "repeats_on": text.repeats_on,
+        "shell": _shell,
+    }
     tables = {
         table: schema.names for entry in dataset.entries for table, schema in entry.tables.items()
     }
@@ -61,7 +64,7 @@ def _metadata(dataset: Dataset) -> dict[str, Any]:
     configs[0]["default"] = True
     simulated = any(entry.provenance.simulated for entry in dataset.entries)
     metadata = {
-        "pretty_name": _one_line(dataset.title),
+        "pretty_name": text.one_line(dataset.title),
         "task_categories": ["graph-ml"],
         "tags": ["noisygraph", "node-classification", *(["synthetic"] if simulated else [])],
     }
@@ -86,29 +89,7 @@ def _rebuilding(entry: Entry) -> dict[str, Any]:
 
 def _as_markdown(value: object) -> str:
     """Every value in the template passes through here, so text is escaped unless it opts out."""
-    match value:
-        case _Markdown():
-            return value
-        case None:
-            return "-"
-        case int():
-            return f"{value:,}"
-        case float():
-            return f"{value:.3f}"
-    return _ACTIVE.sub(r"\\\g<0>", _one_line(str(value)))
-
-
-def _one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def _percent(share: float | None) -> str | None:
-    return None if share is None else f"{share:.1%}"
-
-
-def _settings(values: Mapping[str, object]) -> str | None:
-    pairs = (f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in values.items())
-    return ", ".join(pairs) or None
+    return value if isinstance(value, _Markdown) else text.escape_markdown(text.cell(value))
 
 
 def _shell(commands: Sequence[str]) -> _Markdown:

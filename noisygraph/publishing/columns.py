@@ -7,9 +7,9 @@ TABLES = {
     "public_split": "The split that came with the source.",
     "links": "Node pairs held out for link prediction.",
     "reviews": "The word numbers of each review, with no text and no ids.",
-    "noise_features": "Ground truth: each changed feature row, as it was before the stage.",
-    "noise_edges": "Ground truth: each added or removed edge.",
-    "noise_labels": "Ground truth: each changed label, as it was before the stage.",
+    "noise_features": "Each feature row that a stage changed, as it was before.",
+    "noise_edges": "Each edge that a stage added or removed.",
+    "noise_labels": "Each label that a stage changed, as it was before.",
 }
 
 COLUMNS = {
@@ -23,8 +23,8 @@ COLUMNS = {
     "target": "The larger node number.",
     "word": "The feature's word or name.",
     "is_edge": "True for an edge of the clean graph, false for a pair that is not linked.",
-    "stage": "The number of the noise stage, from 0 in the order applied.",
-    "cause": "The name of the noise stage.",
+    "stage": "The number of a stage of noise or cleaning, from 0 in the order applied.",
+    "cause": "The name of the stage.",
     "added": "True if the stage added the edge, false if it removed it.",
     "old_label": "The label before the stage.",
 }

@@ -33,4 +33,6 @@ class Dataset:
                 "The noise is simulated, and comes with its ground truth: every changed feature "
                 "row, edge and label, with its cause and its earlier value."
             )
+        if cleaned := [entry.folder for entry in self.entries if entry.provenance.is_cleaned]:
+            sentences.append(f"These graphs were cleaned by a model: {', '.join(cleaned)}.")
         return " ".join(sentences)

@@ -11,11 +11,12 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from noisygraph.inspecting.figures import describe
+from noisygraph.inspecting.plots.figure import render
 from noisygraph.publishing.columns import TABLES
-from noisygraph.publishing.plots.figure import render
 from snapshots.provenance import Provenance
 from snapshots.snapshot import Snapshot
-from snapshots.statistics import Figures, summarise
+from snapshots.statistics import Figures
 from snapshots.storage import save
 
 _ROOT = r"(?:~|\.\.?|[A-Za-z]:|\\|file://)?[/\\]"
@@ -46,7 +47,7 @@ class Entry:
             for table, file in files.items()
             if file.exists() and pq.read_metadata(file).num_rows
         }
-        return cls(folder, public.provenance, summarise(public), tables)
+        return cls(folder, public.provenance, describe(public), tables)
 
     @property
     def content_hash(self) -> str:

@@ -77,7 +77,7 @@ def test_settings_override_a_preset(graph):
         (["--model", "pringle", "--set", "preset=cora"], "cora-clean"),
         (["--model", "gcn", "--seed", "-1"], "out of range"),
         (["--model", "gcn", "--device", "cuda:9"], "--device cpu"),
-        (["--model", "gcn", "--out", "graph"], "exists"),
+        (["--model", "gcn", "--out", "graph"], "overlaps"),
         (["--model", "missing.py"], "does not exist"),
     ],
 )
@@ -112,3 +112,10 @@ def test_models_are_listed_and_shown(cli):
     names = {model["name"] for model in cli("models", "--json").json}
     assert names >= {"mlp", "gcn", "gat", "graphsage", "pringle", "gsnn-m", "gsnn-a"}
     assert "cora-fdgn50" in cli("models", "pringle").out
+
+
+def test_a_run_never_replaces_its_snapshot(cli):
+    snapshot = ng.planted()
+    ng.save(snapshot, "graph")
+    assert "overlaps" in cli("train", "graph", "--model", "mlp", "--out", "graph", "--force").err
+    assert ng.load("graph").content_hash == snapshot.content_hash

@@ -32,7 +32,8 @@ class Step:
     """All that decides the result, apart from the parent and the seed."""
     links: bool = False
     validates: bool = True
-    noisy: bool = False
+    altered: bool = False
+    """Whether noise or cleaning has changed its data."""
     has_public_split: bool = False
     missing: str | None = None
     """Why it cannot be made now: its raw files are not there."""
@@ -95,8 +96,11 @@ def noise_step(entry: Entry, folder: Path) -> Step:
 def check_split(dataset: Step, split: Step) -> None:
     """Refuse a split that this dataset cannot have."""
     label = dataset.choice.label
-    if split.job and dataset.noisy:
-        raise InputError(f"{label} is noisy, and cannot be split anew. Name its clean snapshot.")
+    if split.job and dataset.altered:
+        raise InputError(
+            f"{label} is noisy or cleaned, and cannot be split anew. Name the snapshot that it "
+            "was made from, or leave out `splits`."
+        )
     if split.has_public_split and not dataset.has_public_split:
         raise InputError(f"{label} has no public split. Choose another split for it.")
 
@@ -132,7 +136,7 @@ def _folder_step(entry: Entry, path: Path) -> Step:
         files[str(path / MANIFEST)],
         links=graph.links is not None,
         validates=Split.VAL in parts,
-        noisy=snapshot.is_noisy,
+        altered=snapshot.is_noisy or any(step.alters_data for step in snapshot.provenance.recipe),
         has_public_split=graph.public_split is not None,
     )
 

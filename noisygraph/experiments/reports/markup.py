@@ -1,11 +1,10 @@
 """Markdown and LaTeX. Every string is escaped on the way in, so that text stays text."""
 
-import re
 from collections.abc import Iterable, Sequence
 
 from noisygraph.experiments.reports.document import Section, Table, Text
+from noisygraph.text import escape_markdown, one_line
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|#~$&!@]|:(?=//)|(?<=www)\.|^[-+=](?![\d.])|(?<=^\d)[.)](?= )")
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     | {
@@ -22,18 +21,14 @@ _LATEX = str.maketrans(
 )
 
 
-def one_line(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text).strip()
-
-
 def to_markdown(title: str, introduction: Sequence[str], sections: Sequence[Section]) -> str:
-    blocks = [f"# {_markdown(title)}", *map(_markdown, introduction)]
+    blocks = [f"# {escape_markdown(title)}", *map(escape_markdown, introduction)]
     for section in sections:
-        blocks.append(f"## {_markdown(section.title)}")
+        blocks.append(f"## {escape_markdown(section.title)}")
         for table in section.tables:
-            blocks += [f"### {_markdown(table.title)}"] if table.title else []
+            blocks += [f"### {escape_markdown(table.title)}"] if table.title else []
             blocks.append(_markdown_table(table))
-        blocks += [_markdown(" ".join(section.notes))] if section.notes else []
+        blocks += [escape_markdown(" ".join(section.notes))] if section.notes else []
     return "\n\n".join(blocks) + "\n"
 
 
@@ -42,25 +37,21 @@ def to_latex(sections: Sequence[Section]) -> str:
     return "\n\n".join([r"% These tables need \usepackage{booktabs,graphicx}.", *tables]) + "\n"
 
 
-def _markdown(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
-
-
 def _markdown_table(table: Table) -> str:
     def line(values: Iterable[str]) -> str:
         return f"| {' | '.join(values)} |"
 
     def styled(text: Text) -> str:
         mark = {"best": "**", "paper": "*"}.get(text.style, "") if text.value else ""
-        return f"{mark}{_markdown(text.value)}{mark}"
+        return f"{mark}{escape_markdown(text.value)}{mark}"
 
     rule = ["---"] * table.labels + ["---:"] * (len(table.header) - table.labels)
     rows = (line(map(styled, row)) for row in table.rows)
-    return "\n".join([line(map(_markdown, table.header)), line(rule), *rows])
+    return "\n".join([line(map(escape_markdown, table.header)), line(rule), *rows])
 
 
 def _latex(text: str) -> str:
-    return one_line(text).translate(_LATEX)
+    return one_line(text).strip().translate(_LATEX)
 
 
 def _latex_table(table: Table, section: Section) -> str:

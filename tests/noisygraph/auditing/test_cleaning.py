@@ -7,6 +7,14 @@ import noisygraph
 from noisygraph import Split
 
 
+@pytest.fixture(scope="module")
+def only_cleaned(tmp_path_factory):
+    """A graph with no recorded noise, as a user's own is."""
+    out = tmp_path_factory.mktemp("only") / "cleaned"
+    graph = noisygraph.planted(nodes=120, edges=500)
+    return noisygraph.audit(graph, seed=3, device="cpu", clean=out).cleaned
+
+
 def test_test_labels_neither_change_nor_steer_the_cleaning(noisy, audited, tmp_path):
     graph, first = noisy.graph, audited[0].cleaned.graph
     test = graph.split == Split.TEST
@@ -33,15 +41,8 @@ def test_cleaning_removes_noise_and_records_what_it_did(noisy, audited):
     assert len(cleaned.net_change.label_nodes) < len(noisy.net_change.label_nodes)
 
 
-def test_the_cleaned_snapshot_verifies_trains_and_publishes(audited, tmp_path):
-    folder = audited[1] / "cleaned"
-    assert noisygraph.verify(folder)["ok"]
-    with pytest.raises(noisygraph.InputError, match=r"cannot be rebuilt.*without --rebuild"):
-        noisygraph.verify(folder, rebuild=True)
-    assert noisygraph.train(folder, "gcn", epochs=30).metrics["test_accuracy"] > 0.7
-    noisygraph.publish([folder], out=tmp_path / "dataset")
-    assert noisygraph.verify(tmp_path / "dataset")["ok"]
-    assert "not added noise" in (tmp_path / "dataset" / "README.md").read_text(encoding="utf-8")
+def test_the_cleaned_snapshot_trains(audited):
+    assert noisygraph.train(audited[0].cleaned, "gcn", epochs=30).metrics["test_accuracy"] > 0.7
 
 
 def test_held_out_links_stay_as_they_are(tmp_path):
@@ -53,7 +54,68 @@ def test_held_out_links_stay_as_they_are(tmp_path):
         assert np.array_equal(getattr(cleaned.graph.links, part), getattr(linked.graph.links, part))
 
 
-def test_cleaning_is_not_taken_for_ground_truth(noisy, audited):
-    cleaned = audited[0].cleaned
-    own = dataclasses.replace(cleaned, changes=cleaned.changes[len(noisy.changes) :])
-    assert "auroc" not in noisygraph.audit(own).figures["edges"]
+def test_cleaning_is_not_taken_for_ground_truth(only_cleaned):
+    assert "auroc" not in noisygraph.audit(only_cleaned).figures["edges"]
+
+
+def test_inspect_tells_cleaning_from_noise(cli, noisy, audited):
+    folder = audited[1] / "cleaned"
+    figures = noisygraph.inspect(folder)
+    assert figures["noise"]["by_cause"] == noisygraph.inspect(noisy)["noise"]["by_cause"]
+    assert figures["cleaning"].items() < figures["recipe"][-1]["notes"].items()
+    assert noisygraph.inspect(noisy)["cleaning"] is None
+    text = cli("inspect", folder).out
+    assert "clean audit" in text and "left after cleaning" in text and "audit-edges" not in text
+
+
+def test_a_graph_that_was_only_cleaned_is_not_called_noisy(cli, only_cleaned, tmp_path):
+    figures = noisygraph.inspect(only_cleaned, plot=tmp_path / "picture.svg")
+    assert figures["noise"] is None and figures["content_hash"] == only_cleaned.content_hash
+    assert figures["cleaning"]["removed_edges"] == 500 - only_cleaned.graph.num_edges > 0
+    picture = (tmp_path / "picture.svg").read_text()
+    assert "cleaned by an audit" in picture and "no added noise" in picture
+    assert "nois" not in cli("inspect", noisygraph.save(only_cleaned, "cleaned")).out.lower()
+    noisygraph.publish(only_cleaned, out=tmp_path / "dataset")
+    card = (tmp_path / "dataset" / "README.md").read_text(encoding="utf-8")
+    assert "### Cleaning" in card and "model-labelled" in card
+    assert "### Noise" not in card and "noise is simulated" not in card
+
+
+def test_verify_finds_the_parent_of_a_cleaning(only_cleaned):
+    history = only_cleaned.provenance.model_copy(update={"parent_hash": "0" * 64})
+    with pytest.raises(noisygraph.InputError, match="undoing the last step"):
+        noisygraph.verify(dataclasses.replace(only_cleaned, provenance=history))
+
+
+def test_a_new_split_is_refused_with_commands_that_work(cli, only_cleaned, tmp_path):
+    noisygraph.save(noisygraph.planted(nodes=120, edges=500), "CLEAN")
+    refusal = cli("split", noisygraph.save(only_cleaned, "late"), "--scheme", "2:2:6").err
+    assert "was cleaned" in refusal and "is noisy" not in refusal
+    for command in refusal.split("noisygraph ")[1:]:
+        assert cli(*command.replace("&&", "").split()).code == 0
+    recipe = noisygraph.load("CLEANED").provenance.recipe
+    assert [(step.name, step.seed) for step in recipe[1:]] == [("2:2:6", 0), ("audit", 3)]
+    (tmp_path / "plan.toml").write_text('datasets = "late"\nsplits = "1:1:8"\nmodels = "mlp"')
+    assert "cannot be split" in cli("sweep", "plan.toml", "--out", "sweep", "--check").err
+
+
+def test_cleaning_that_was_stored_as_a_noise_opens_as_cleaning(only_cleaned, tmp_path):
+    build, step = only_cleaned.provenance.recipe
+    notes = {"purpose": "cleaning by `noisygraph audit --clean`, not added noise", **step.notes}
+    early = step.model_copy(update={"command": "corrupt", "options": {}, "notes": notes})
+    history = only_cleaned.provenance.model_copy(update={"recipe": (build, early)})
+    folder = noisygraph.save(dataclasses.replace(only_cleaned, provenance=history), tmp_path / "a")
+    assert '"corrupt"' in (folder / "manifest.json").read_text()
+    report = noisygraph.verify(folder)
+    assert report["content_hash"] == only_cleaned.content_hash
+    assert report["steps"][-1]["command"] == "clean"
+    assert noisygraph.inspect(folder)["noise"] is None
+
+
+def test_a_noise_may_be_called_audit(tmp_path):
+    def link(noisy, rng, settings):
+        return noisy.change("spam", add_edges=[[0, node] for node in range(1, 50)])
+
+    noise = noisygraph.Noise("audit", link, noisygraph.Settings)
+    noisygraph.corrupt(noisygraph.planted(), noise=noise, out=tmp_path / "noisy")
+    assert noisygraph.load(tmp_path / "noisy").provenance.recipe[-1].command == "corrupt"

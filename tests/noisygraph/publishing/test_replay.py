@@ -69,6 +69,12 @@ def test_splits_rebuild(clean, rebuilds, scheme, settings):
     rebuilds(ng.split(clean, scheme=scheme, seed=5, **settings))
 
 
+def test_cleaning_rebuilds(noisy, rebuilds, tmp_path):
+    cleaned = ng.audit(noisy, seed=2, device="cpu", clean=tmp_path / "cleaned").cleaned
+    assert cleaned.graph.num_edges < noisy.graph.num_edges
+    rebuilds(cleaned)
+
+
 @pytest.mark.parametrize("columns", [["size"], ["size", "a,b"]])
 def test_tables_rebuild(raw, rebuilds, columns):
     rebuilds(from_tables(raw, feature_columns=columns, unknown_labels=["-1", "?"], split_column=""))
@@ -134,6 +140,8 @@ def test_a_converted_graph_says_why_it_cannot_be_rebuilt(clean, code_blocks, tmp
         ({"options": {"a=print(1),b": 1}}, "not a setting"),
         ({"options": {"rate": "much"}}, "failed"),
         ({"command": "split", "name": "links", "options": {"out": "written"}}, "not a setting"),
+        ({"command": "clean", "name": "audit", "options": {"clean": "written"}}, "not a setting"),
+        ({"command": "clean", "name": "other"}, "not part of this release"),
         ({"command": "build"}, "one source"),
     ],
 )

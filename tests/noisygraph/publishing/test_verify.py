@@ -89,7 +89,7 @@ def test_a_false_ground_truth_fails(clean):
         verify(before, change)
     with pytest.raises(ng.InputError, match="does not fit"):
         verify(after, dataclasses.replace(change, label_nodes=np.array([80]), old_labels=[0]))
-    with pytest.raises(ng.InputError, match="undoing the noise"):
+    with pytest.raises(ng.InputError, match="undoing the last step"):
         verify(after, dataclasses.replace(change, added_edges=absent[:1]))
     relabelled = before.replace(labels=np.where(before.split == ng.Split.TEST, 0, before.labels))
     with pytest.raises(ng.InputError, match="test label"):

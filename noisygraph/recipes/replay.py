@@ -6,7 +6,7 @@ noises, only plain files under `raw`, and no option that is a path or that write
 
 import inspect
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -60,7 +60,7 @@ def plan(history: Provenance) -> list[Call]:
     for source in history.sources:
         if not _is_plain_name(source.file):
             raise ReplayError(f"its source {source.file!r:.60} is not a plain file name")
-    calls = [_call(step, history.sources) for step in history.recipe]
+    calls = [call_of(step, history.sources) for step in history.recipe]
     for call in calls:
         _check_options(call)
     return calls
@@ -77,14 +77,15 @@ def replay(history: Provenance, raw: Path) -> Snapshot:
     return snapshot
 
 
-def _call(step: Step, sources: Sequence[Source]) -> Call:
+def call_of(step: Step, sources: Sequence[Source] = ()) -> Call:
+    """The call that runs one step, or a `ReplayError`. Only a build reads `sources`."""
     match step.command, step.name:
         case "split", scheme:
             return Call(step, "split", {"scheme": scheme})
         case "corrupt", noise if noise in NOISES:
             return Call(step, "corrupt", {"noise": noise})
-        case "corrupt", noise:
-            raise ReplayError(f"the noise {noise!r:.60} is not part of this release of noisygraph")
+        case "clean", "audit":
+            return Call(step, "audit")
         case "build", "planted":
             return Call(step, "planted")
         case "build", name if name in SOURCES:
@@ -96,7 +97,8 @@ def _call(step: Step, sources: Sequence[Source]) -> Call:
             return Call(step, f"build_{name}", files=files)
         case "build", "pyg" | "networkx":
             raise ReplayError(f"it was made by from_{step.name}, from a graph held in memory")
-    raise ReplayError(f"the source {step.name!r:.60} is not part of this release of noisygraph")
+    kind = {"corrupt": "noise", "clean": "cleaning"}.get(step.command, "source")
+    raise ReplayError(f"the {kind} {step.name!r:.60} is not part of this release of noisygraph")
 
 
 def _is_plain_name(file: str) -> bool:
@@ -125,8 +127,17 @@ def _check_source(source: Source, raw: Path, step: Step) -> None:
 
 def _run(call: Call, raw: Path, *previous: Snapshot) -> Snapshot:
     try:
-        made: Snapshot = getattr(noisygraph, call.function)(*previous, **call.arguments(raw))
+        return _maker(call)(*previous, **call.arguments(raw))
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
         raise ReplayError(f"`{call.step.command} {call.step.name}` failed ({cause})") from error
-    return made
+
+
+def _maker(call: Call) -> Callable[..., Snapshot]:
+    if call.function == "audit":
+        # `audit` itself cleans only into a folder, and ranks the suspects as well.
+        from noisygraph.auditing.cleaning import cleaned
+
+        return cleaned
+    function: Callable[..., Snapshot] = getattr(noisygraph, call.function)
+    return function

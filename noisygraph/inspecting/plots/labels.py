@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from noisygraph.publishing.plots.style import (
+from noisygraph.inspecting.plots.style import (
     BLUE,
     GREY,
     INK,

@@ -4,6 +4,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from noisygraph.text import one_line
+
 BLUE = "#2b6cb0"
 ORANGE = "#dd6b20"
 PURPLE = "#805ad5"
@@ -32,7 +34,7 @@ SETTINGS: dict[str, Any] = {
 
 def shorten(text: str, width: int = 24) -> str:
     """Users' text on one line of at most `width` characters, cut in the middle."""
-    text = "".join(character if character.isprintable() else " " for character in text)
+    text = one_line(text)
     if len(text) <= width:
         return text
     tail = width // 3

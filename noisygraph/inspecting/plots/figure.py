@@ -6,10 +6,11 @@ import warnings
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from noisygraph.publishing.plots.edges import draw_degrees, draw_homophily
-from noisygraph.publishing.plots.labels import draw_class_sizes, draw_transitions
-from noisygraph.publishing.plots.neighbourhood import draw_neighbourhood
-from noisygraph.publishing.plots.style import GREY, SETTINGS, shorten
+from noisygraph.inspecting.figures import from_first_noise
+from noisygraph.inspecting.plots.edges import draw_degrees, draw_homophily
+from noisygraph.inspecting.plots.labels import draw_class_sizes, draw_transitions
+from noisygraph.inspecting.plots.neighbourhood import draw_neighbourhood
+from noisygraph.inspecting.plots.style import GREY, SETTINGS, shorten
 from snapshots.snapshot import Snapshot
 
 
@@ -19,7 +20,8 @@ def render(snapshot: Snapshot, file_format: str) -> bytes:
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
     with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        _draw(snapshot).savefig(file, format=file_format, dpi=120, metadata=undated)
+        figure = _draw(from_first_noise(snapshot))
+        figure.savefig(file, format=file_format, dpi=120, metadata=undated)
     return file.getvalue()
 
 
@@ -51,6 +53,7 @@ def _write_heading(figure: Figure, snapshot: Snapshot) -> None:
         f"{graph.num_features:,} features",
         f"{graph.num_classes:,} classes",
         "with simulated noise" if snapshot.is_noisy else "no added noise",
+        *(["cleaned by an audit"] if snapshot.provenance.is_cleaned else []),
     ]
     figure.text(0.025, 0.957, shorten(snapshot.name, 70), fontsize=18, fontweight="bold")
     figure.text(0.025, 0.932, "  ·  ".join(facts), fontsize=11, color=GREY)

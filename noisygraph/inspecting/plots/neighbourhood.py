@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
-from noisygraph.publishing.plots.style import BLUE, INK, ORANGE, PALE, PURPLE, head, shorten
+from noisygraph.inspecting.plots.style import BLUE, INK, ORANGE, PALE, PURPLE, head, shorten
 from snapshots import pairs, statistics
 from snapshots.arrays import Flags, Floats, Ints
 from snapshots.graph import UNKNOWN, Graph

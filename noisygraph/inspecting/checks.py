@@ -65,12 +65,12 @@ def _graph_faults(graph: Graph) -> Iterator[str]:
 
 
 def _truth_faults(snapshot: Snapshot) -> Iterator[str]:
-    """Undo the stages one by one. A corrupted snapshot's parent must turn up on the way."""
+    """Undo the stages one by one. The parent of noise or cleaning must turn up on the way."""
     graph, changes, history = snapshot.graph, snapshot.changes, snapshot.provenance
-    corrupted = bool(history.recipe) and history.recipe[-1].command == "corrupt"
-    found_parent = not corrupted or history.parent_hash in (None, snapshot.content_hash)
+    altered = bool(history.recipe) and history.recipe[-1].alters_data
+    found_parent = not altered or history.parent_hash in (None, snapshot.content_hash)
     for stage, change in reversed(list(enumerate(changes))):
-        place = f"noise stage {stage} ({change.cause!r})"
+        place = f"stage {stage} ({change.cause!r})"
         if (before := _undo_exactly(change, graph)) is None:
             yield f"the ground truth of {place} does not fit the graph"
             return
@@ -79,7 +79,7 @@ def _truth_faults(snapshot: Snapshot) -> Iterator[str]:
         graph = before
         found_parent = found_parent or content_hash(graph, changes[:stage]) == history.parent_hash
     if not found_parent:
-        yield "undoing the noise does not give the snapshot that it was added to"
+        yield "undoing the last step does not give the snapshot that it was made from"
 
 
 def _undo_exactly(change: Change, after: Graph) -> Graph | None:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, PercentFormatter
 
-from noisygraph.publishing.plots.style import (
+from noisygraph.inspecting.plots.style import (
     BLUE,
     GREY,
     INK,

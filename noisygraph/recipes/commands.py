@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Sequence
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import JsonValue
 
 from noisegen.registry import NOISES
 from noisygraph.cli.main import app
-from noisygraph.publishing.replay import Call
+from noisygraph.recipes.replay import Call, call_of
 from snapshots.provenance import Step
 from snapshots.support.errors import InputError
 
@@ -31,6 +32,24 @@ def shell_commands(calls: Sequence[Call], folder: str) -> list[str]:
     return [shlex.join(command) for command in commands]
 
 
+def split_first(split: Step, later: Sequence[Step]) -> str:
+    """One shell line that splits the folder CLEAN, and then takes the later steps again."""
+    *stages, _ = ["SPLIT", *(f"STAGE{number}" for number in range(1, len(later) + 1))]
+    last = "CLEANED" if later and later[-1].command == "clean" else "NOISY"
+    folders = ["CLEAN", *stages, last if later else "SPLIT"]
+    return " && ".join(
+        shlex.join(_command_line(_call_by_hand(step), [source], out))
+        for step, (source, out) in zip([split, *later], pairwise(folders), strict=True)
+    )
+
+
+def _call_by_hand(step: Step) -> Call:
+    """A recipe does not name the file of a user's own noise, so the user must fill it in."""
+    if step.command == "corrupt" and step.name not in NOISES:
+        return Call(step, "corrupt", {"noise": f"{step.name.upper()}.py"})
+    return call_of(step)
+
+
 def _python(call: Call, previous: list[str], out: str) -> list[str]:
     keywords = (f"{name}={value!r}" for name, value in call.arguments(_RAW).items())
     arguments = ", ".join([*map(repr, previous), *keywords])
@@ -43,11 +62,12 @@ def _python(call: Call, previous: list[str], out: str) -> list[str]:
 def _command_line(call: Call, previous: list[str], out: str) -> list[str]:
     command = _command_of(call)
     words = (word for item in _typed_arguments(call).items() for word in _option(command, *item))
-    return ["noisygraph", *command, *previous, *words, "--out", out]
+    outs = ["--out", f"{out}-audit", "--clean"] if call.function == "audit" else ["--out"]
+    return ["noisygraph", *command, *previous, *words, *outs, out]
 
 
 def _command_of(call: Call) -> tuple[str, ...]:
-    return ("build", call.step.name) if call.step.command == "build" else (call.step.command,)
+    return ("build", call.step.name) if call.step.command == "build" else (call.function,)
 
 
 def _typed_arguments(call: Call) -> dict[str, JsonValue]:
