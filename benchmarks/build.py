@@ -7,16 +7,13 @@ The dumps are simulated once and kept in the folder DUMPS. The yardstick is any 
 called with the reviews, the metadata and a CSV to write the edges to.
 """
 
-import argparse
 import csv
-import os
-import subprocess
 import sys
 import tempfile
-import time
-from concurrent.futures import ProcessPoolExecutor
+from operator import attrgetter
 from pathlib import Path
-from typing import NamedTuple
+
+from harness.measuring import Cost, command, in_child, parser_for, python
 
 import noisygraph
 
@@ -24,56 +21,35 @@ GARDEN = {"reviews": 993_490, "products": 109_094}
 REVIEWS_PER_PRODUCT = 10  # As in the 2023 Automotive dump.
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    gigabytes: float
-
-    def __str__(self) -> str:
-        return f"{self.seconds:7.2f} s {self.cpu_seconds:7.2f} CPU s {self.gigabytes:6.2f} GB"
-
-
-def measure(*command: object) -> Cost:
-    """Run a Python process to its end."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{command} failed.")
-    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / 1e9)
-
-
-def simulate(folder: Path, size: dict[str, int]) -> None:
-    noisygraph.simulate_marketplace(folder, seed=0, force=True, **size)
-
-
 def dump(dumps: Path, size: dict[str, int]) -> tuple[Path, Path]:
     """The reviews and the metadata of that size, simulated if they are not there yet."""
     folder = dumps / "-".join(f"{count}-{name}" for name, count in size.items())
+
+    def simulate() -> None:
+        noisygraph.simulate_marketplace(folder, seed=0, force=True, **size)
+
     if not any(folder.glob("meta_*")):
-        # A child's peak memory starts from its parent's, so this process must stay small.
-        with ProcessPoolExecutor(1) as pool:
-            pool.submit(simulate, folder, size).result()
+        in_child(simulate)
     return next(folder.glob("reviews_*")), next(folder.glob("meta_*"))
 
 
 def build(reviews: Path, meta: Path, out: Path) -> Cost:
-    command = "-m", "noisygraph", "build", "amazon", "--force"
-    return measure(*command, "--reviews", reviews, "--meta", meta, "--out", out)
+    files = "--reviews", reviews, "--meta", meta, "--out", out
+    return in_child(command("build", "amazon", "--force", *files))
 
 
 def scale(dumps: Path, sizes: list[int], scratch: Path) -> None:
     for reviews in sizes:
         files = dump(dumps, {"reviews": reviews, "products": reviews // REVIEWS_PER_PRODUCT})
         cost = build(*files, scratch / "scaled")
-        print(f"{reviews:>11,} reviews {cost} {cost.seconds / reviews * 1e6:6.2f} s a million")
+        print(f"{reviews:>11,} reviews: {cost}; {cost.seconds / reviews * 1e6:.2f} s a million")
 
 
 def compare(dumps: Path, yardstick: Path, repeats: int, scratch: Path) -> None:
     files, out, edge_file = dump(dumps, GARDEN), scratch / "garden", scratch / "edges.csv"
-    runs = [(build(*files, out), measure(yardstick, *files, edge_file)) for _ in range(repeats)]
-    ours, theirs = (min(costs) for costs in zip(*runs, strict=True))
+    plain = python(yardstick, *files, edge_file)
+    runs = [(build(*files, out), in_child(plain)) for _ in range(repeats)]
+    ours, theirs = (min(costs, key=attrgetter("seconds")) for costs in zip(*runs, strict=True))
     print(f"Best of {repeats}\nnoisygraph {ours}\nyardstick  {theirs}")
     graph = noisygraph.load(out).graph
     with edge_file.open() as lines:
@@ -88,9 +64,7 @@ def compare(dumps: Path, yardstick: Path, repeats: int, scratch: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = parser_for(__doc__)
     parser.add_argument("dumps", type=Path, help="where the simulated dumps are kept")
     parser.add_argument("--yardstick", type=Path, help="a plain builder to compare with")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each side")

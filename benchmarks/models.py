@@ -1,19 +1,17 @@
-"""Each method's time beside its authors' program, and each model's peak memory.
+"""Each method's time beside its authors' program.
 
-    python benchmarks/models.py time PLAIN_MODELS.py CORA_FDGN30_TABLES
-    python benchmarks/models.py memory SNAPSHOT MODEL...
+    python benchmarks/models.py PLAIN_MODELS.py CORA_FDGN30_TABLES
 
 The authors' programs are not run here. Their times were recorded as multiples of a plain PyG
 GCN's, on one thread, so that GCN is timed again in this run and serves as the unit.
 """
 
-import argparse
-import os
 import runpy
 import statistics
-import subprocess
-import sys
 from pathlib import Path
+
+import torch
+from harness.measuring import parser_for
 
 import noisygraph
 
@@ -35,8 +33,6 @@ CASES = [
 
 
 def time_models(yardstick: str, tables: Path) -> None:
-    import torch
-
     torch.set_num_threads(1)
     plain_fit = runpy.run_path(yardstick)["fit"]
     plain_fit(tables, "gcn", 5)
@@ -57,32 +53,11 @@ def time_models(yardstick: str, tables: Path) -> None:
     print(f"Geometric mean of the ratios: {statistics.geometric_mean(ratios):.1f}")
 
 
-def measure_memory(snapshot: str, models: list[str], epochs: int) -> None:
-    for model in models:
-        command = ["-m", "noisygraph", "train", snapshot, "--model", model, "--device", "cpu"]
-        with subprocess.Popen(
-            [sys.executable, *command, "--set", f"epochs={epochs}"], stdout=subprocess.DEVNULL
-        ) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
-        print(f"{model}: {'failed' if status else f'{peak:.2f} GB'}", flush=True)
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    commands = parser.add_subparsers(required=True)
-    timing, memory = commands.add_parser("time"), commands.add_parser("memory")
-    timing.add_argument("yardstick")
-    timing.add_argument("tables", type=Path)
-    timing.set_defaults(job=time_models)
-    memory.add_argument("snapshot")
-    memory.add_argument("models", nargs="+")
-    memory.add_argument("--epochs", type=int, default=5)
-    memory.set_defaults(job=measure_memory)
-    arguments = vars(parser.parse_args())
-    arguments.pop("job")(**arguments)
+    parser = parser_for(__doc__)
+    parser.add_argument("yardstick")
+    parser.add_argument("tables", type=Path)
+    time_models(**vars(parser.parse_args()))
 
 
 if __name__ == "__main__":

@@ -8,15 +8,13 @@ python benchmarks/noise.py damage processed/cora --noise fdgn --rates 0.1 0.3 0.
 Each prints wall-clock and processor seconds; on a busy machine, trust the second at one thread.
 """
 
-import argparse
-import resource
 import statistics
-import time
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+from harness.measuring import parser_for, peak_gigabytes, timed
 
 import noisygraph
 
@@ -31,14 +29,9 @@ class Seconds(NamedTuple):
         return f"{self.wall:.3f} s ({self.processor:.3f} s of processor)"
 
 
-def timed(job: Callable[[], object], repeats: int = 1, per: int = 1) -> Seconds:
+def best_of(job: Callable[[], object], repeats: int = 1, per: int = 1) -> Seconds:
     """The least time of some repeats, divided by `per`."""
-    times = []
-    for _ in range(repeats):
-        wall, processor = time.perf_counter(), time.process_time()
-        job()
-        times.append((time.perf_counter() - wall, time.process_time() - processor))
-    return Seconds(*np.min(times, axis=0) / per)
+    return Seconds(*np.min([timed(job) for _ in range(repeats)], axis=0) / per)
 
 
 def ratio(first: Seconds, second: Seconds) -> str:
@@ -48,7 +41,7 @@ def ratio(first: Seconds, second: Seconds) -> str:
 
 
 def print_peak_memory() -> None:
-    print(f"peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9:.2f} GB")
+    print(f"peak memory: {peak_gigabytes():.2f} GB")
 
 
 def load(name: str) -> noisygraph.Snapshot:
@@ -65,7 +58,7 @@ def fdgn(snapshot: noisygraph.Snapshot, repeats: int) -> None:
         return noisygraph.corrupt(unhashed, noise="fdgn", rate=0.5).content_hash
 
     noisygraph.corrupt(noisygraph.planted(), noise="fdgn")  # Imports are not timed.
-    ours = timed(corrupt, repeats)
+    ours = best_of(corrupt, repeats)
     print(f"FDGN-50%: {ours}")
     print_peak_memory()
 
@@ -77,7 +70,7 @@ def fdgn(snapshot: noisygraph.Snapshot, repeats: int) -> None:
             block = queries[start : start + _BLOCK_ROWS]
             np.matmul(block, rows.T, out=out[: len(block)])
 
-    bare = timed(multiply, repeats)
+    bare = best_of(multiply, repeats)
     print(f"bare float32 product: {bare}\nFDGN / product: {ratio(ours, bare)}")
 
 
@@ -89,7 +82,7 @@ def attacks(snapshot: noisygraph.Snapshot, flip_seconds: float, step_seconds: fl
         ("minmax", "step", 200, step_seconds),
     )
     for noise, unit, count, theirs in cases:
-        ours = timed(partial(noisygraph.corrupt, snapshot, noise=noise, rate=0.05), per=count)
+        ours = best_of(partial(noisygraph.corrupt, snapshot, noise=noise, rate=0.05), per=count)
         print(f"{noise}: {ours} a {unit}; {ratio(Seconds(theirs, theirs), ours)} as fast")
     print_peak_memory()
 
@@ -112,9 +105,7 @@ def damage(snapshot: noisygraph.Snapshot, noise: str, rates: list[float], seeds:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = parser_for(__doc__)
     commands = parser.add_subparsers(required=True)
     parsers = {}
     for job in (fdgn, attacks, damage):

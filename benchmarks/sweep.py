@@ -6,7 +6,6 @@ Without a snapshot, it runs on a simulated graph of Cora's size. The cost beyond
 time from the first finished trial to the last, less the fits in between, for each trial.
 """
 
-import argparse
 import json
 import subprocess
 import sys
@@ -14,6 +13,8 @@ import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from harness.measuring import parser_for
 
 import noisygraph
 
@@ -50,7 +51,7 @@ def measure(plan: Path, workers: int) -> Timing:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("snapshot", nargs="?", type=Path)
     parser.add_argument("--model", default="gcn")
     parser.add_argument("--seeds", type=int, default=200)

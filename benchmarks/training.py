@@ -7,11 +7,11 @@ holds nodes.parquet and edges.parquet. Both sides run once to warm up, have the 
 settings, and validate every epoch. Times include preparation.
 """
 
-import argparse
 import runpy
 from pathlib import Path
 
 import torch
+from harness.measuring import parser_for
 
 import noisygraph as ng
 
@@ -19,7 +19,7 @@ CASES = {"gcn": (200, {}), "pringle": (40, {"preset": "cora-fdgn50"})}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     parser.add_argument("yardstick")
     parser.add_argument("tables", nargs="+", type=Path)
     parser.add_argument("--threads", type=int, default=1)
