@@ -4,6 +4,7 @@ from noisygraph.api.folders import check_outputs
 from noisygraph.auditing.cleaning import cleaned
 from noisygraph.auditing.judging import judge
 from noisygraph.auditing.result import Audit
+from noisygraph.auditing.scaling import balanced
 from noisygraph.auditing.scoring import summarise
 from noisygraph.auditing.tables import edge_and_row_tables, label_table
 from snapshots.storage import SnapshotLike, load, save
@@ -25,18 +26,19 @@ def audit(
 ) -> Audit:
     """Rank a snapshot's labels, edges and feature rows by suspicion. It needs no ground truth.
 
-    `out` saves the tables and a page. `clean` saves a cleaned snapshot, which is fitted without
-    test labels and leaves them and the held-out links alone.
+    `out` saves the tables, a page and a list of the flagged labels. `clean` saves a cleaned
+    snapshot, which is fitted without test labels and leaves them and the held-out links alone.
     """
     seed, chosen = check_seed(seed), choose_device(device)
     check_outputs(snapshot, {"--out": out, "--clean": clean}, force)
     snapshot = load(snapshot)
-    found = judge(snapshot.graph, seed, chosen)
+    graph = balanced(snapshot.graph)
+    found = judge(graph, seed, chosen)
     result = Audit(
         snapshot,
         seed,
-        label_table(snapshot.graph, found),
-        *edge_and_row_tables(snapshot.graph, found),
+        label_table(graph, found),
+        *edge_and_row_tables(graph, found),
         figures=summarise(snapshot, found),
         cleaned=None if clean is None else cleaned(snapshot, seed=seed, device=device),
     )

@@ -8,11 +8,11 @@ import pandas as pd
 
 from noisygraph.auditing.page import render_page
 from noisygraph.auditing.scoring import Figures
+from noisygraph.auditing.spreadsheet import write_flagged
 from snapshots.snapshot import Snapshot
 from snapshots.support.folders import PathLike, write_folder, write_manifest
 
 FORMAT_VERSION = 1
-PAGE = "audit.html"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -40,12 +40,13 @@ class Audit:
         return {**origin, "seed": self.seed, **self.figures}
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
-        """Write the three tables, the page and a manifest, atomically."""
+        """Write the three tables, the flagged labels, the page and a manifest, atomically."""
         tables = {"labels": self.labels, "edges": self.edges, "rows": self.rows}
         with write_folder(out, force) as folder:
             for kind, table in tables.items():
                 table.to_parquet(folder / f"{kind}.parquet", index=False, compression="zstd")
+            write_flagged(self.labels, folder / "suspect_labels.csv")
             page = render_page(self.snapshot, self.seed, tables, self.figures)
-            (folder / PAGE).write_text(page, encoding="utf-8")
+            (folder / "audit.html").write_text(page, encoding="utf-8")
             write_manifest(folder, "audit", FORMAT_VERSION, self.summary)
         return Path(out)

@@ -1,7 +1,7 @@
 """`audit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,8 +9,13 @@ import noisygraph
 from noisygraph.cli import options
 from noisygraph.cli.output import print_json, print_table
 
+if TYPE_CHECKING:
+    from noisygraph.auditing.result import Audit
+
 app = typer.Typer()
 
+_SHOWN = 10
+_DOUBTFUL_RATE = 0.4
 _COLUMNS = {
     "scored": ("Scored", ","),
     "flagged": ("Flagged", ","),
@@ -49,12 +54,26 @@ def audit(
         for kind, figures in result.figures.items()
     ]
     print_table(["", *(_COLUMNS[name][0] for name in shown)], rows)
-    print(f"Wrote {out}: open audit.html there for the evidence.")
+    _print_suspects(result)
+    print(f"\nWrote {out}: suspect_labels.csv lists the flagged labels, audit.html the evidence.")
     if notes:
         print(
             f"Wrote {clean}: {notes['emptied_rows']:,} rows emptied, "
             f"{notes['removed_edges']:,} edges removed, "
             f"{notes['replaced_labels']:,} labels replaced."
+        )
+
+
+def _print_suspects(result: "Audit") -> None:
+    top = result.labels[result.labels["flagged"]].head(_SHOWN)
+    if len(top):
+        print()
+        rows = top[["key", "label", "suggested", "score"]].itertuples(index=False)
+        print_table(["Most suspect", "Label", "Suggested", "Score"], rows)
+    if (result.figures["labels"]["estimated_rate"] or 0) > _DOUBTFUL_RATE:
+        print(
+            "\nSo high a rate can mean that the features say little about the classes. "
+            "Check which columns the build used before you trust these flags."
         )
 
 

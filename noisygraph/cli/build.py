@@ -1,4 +1,4 @@
-"""The commands that lead to a clean snapshot: `download`, `build` and `split`."""
+"""The commands that lead to a clean snapshot: `download` and `build`."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,14 +8,14 @@ import typer
 import noisygraph
 from noisygraph.cli import build_amazon
 from noisygraph.cli.options import (
-    Assignments,
+    WORD_FLAGS,
+    Flags,
     Force,
     Json,
     Raw,
     Seed,
-    SnapshotArgument,
     SnapshotOut,
-    parse_assignments,
+    with_flags,
 )
 from noisygraph.cli.output import deliver_snapshot, print_json
 
@@ -33,6 +33,18 @@ _NAMED_SOURCES = {
     "planetoid-citeseer": "All of Citeseer, with its public split.",
     "pubmed": "All of Pubmed, with its public split.",
     "arxiv": "All of ogbn-arxiv, with its split by year.",
+}
+_TABLES: Flags = {
+    "id_column": (str, "NAME", "The node's id. Default: id."),
+    "label_column": (str, "NAME", "The class; '' for none."),
+    "split_column": (str, "NAME", "The split; '' for a random one."),
+    "feature_columns": (str, "A,B", "Columns of numbers or lists; '' for none."),
+    "text_column": (str, "NAME", "Text to take words from."),
+    "source_column": (str, "NAME", "One end of an edge. Default: source."),
+    "target_column": (str, "NAME", "The other end. Default: target."),
+    "unknown_labels": (str, "A,B", "Labels that mean unknown."),
+    "fill_missing": (float, "X", "The value of a blank feature."),
+    **WORD_FLAGS,
 }
 
 
@@ -90,62 +102,18 @@ def npz(
 
 
 @build.command()
+@with_flags(_TABLES)
 def tables(
     nodes: Annotated[Path, _option("FILE", "Columns: id, label, split and features.")],
     edges: Annotated[Path, _option("FILE", "Columns: source and target.")],
-    id_column: Annotated[str, _option("NAME", "The node's id.")] = "id",
-    label_column: Annotated[str | None, _option("NAME", "The class; '' for none.")] = None,
-    split_column: Annotated[str | None, _option("NAME", "The split; '' for a random one.")] = None,
-    feature_columns: Annotated[str | None, _option("A,B", "Columns of numbers or lists.")] = None,
-    text_column: Annotated[str | None, _option("NAME", "Text to take words from.")] = None,
-    source_column: Annotated[str, _option("NAME", "One end of an edge.")] = "source",
-    target_column: Annotated[str, _option("NAME", "The other end.")] = "target",
-    unknown_labels: Annotated[str | None, _option("A,B", "Labels that mean unknown.")] = None,
-    fill_missing: Annotated[float | None, _option("X", "The value of a blank feature.")] = None,
-    words: Annotated[int, _option("N", "The size of the vocabulary.")] = 300,
-    stop_words: Annotated[bool, typer.Option("--stop-words", help="Drop stop words.")] = False,
-    stem: Annotated[bool, typer.Option("--stem", help="Reduce words to their stems.")] = False,
     out: SnapshotOut = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
+    **settings: Any,
 ) -> None:
     """Build a graph from your own CSV, TSV or Parquet tables."""
     snapshot = noisygraph.build_tables(
-        nodes=nodes,
-        edges=edges,
-        id_column=id_column,
-        label_column=label_column,
-        split_column=split_column,
-        feature_columns=feature_columns,
-        text_column=text_column,
-        source_column=source_column,
-        target_column=target_column,
-        unknown_labels=unknown_labels,
-        fill_missing=fill_missing,
-        words=words,
-        stop_words=stop_words,
-        stem=stem,
-        seed=seed,
-        out=out,
-        force=force,
+        nodes=nodes, edges=edges, seed=seed, out=out, force=force, **settings
     )
     deliver_snapshot(snapshot, out, force, as_json)
-
-
-@app.command()
-def split(
-    snapshot: SnapshotArgument,
-    scheme: Annotated[
-        str, _option("NAME", "A ratio such as 1:1:8, or per-class, public, scarce or links.")
-    ],
-    assignments: Assignments = None,
-    seed: Seed = 0,
-    out: SnapshotOut = None,
-    force: Force = False,
-    as_json: Json = False,
-) -> None:
-    """Split a clean snapshot's nodes or links anew."""
-    settings = parse_assignments(assignments)
-    result = noisygraph.split(snapshot, scheme=scheme, seed=seed, out=out, force=force, **settings)
-    deliver_snapshot(result, out, force, as_json)

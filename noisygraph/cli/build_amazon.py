@@ -1,14 +1,21 @@
 """The `build` commands that make a co-purchase graph from reviews."""
 
-import inspect
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import noisygraph
-from noisygraph.cli.options import Force, Json, Raw, Seed, SnapshotOut
+from noisygraph.cli.options import (
+    WORD_FLAGS,
+    Flags,
+    Force,
+    Json,
+    Raw,
+    Seed,
+    SnapshotOut,
+    with_flags,
+)
 from noisygraph.cli.output import deliver_snapshot
 
 app = typer.Typer()
@@ -16,9 +23,7 @@ app = typer.Typer()
 Reviews = Annotated[Path, typer.Option(metavar="FILE", help="The reviews or ratings.")]
 Products = Annotated[Path, typer.Option(metavar="FILE", help="The products and their categories.")]
 
-# Each setting's type, metavariable and help. The defaults themselves live in the recipe.
-_Options = dict[str, tuple[type, str | None, str]]
-_RECIPE: _Options = {
+_RECIPE: Flags = {
     "text": (
         str,
         "summary|body|both|description",
@@ -28,13 +33,11 @@ _RECIPE: _Options = {
     "min_reviews": (int, "N", "Reviews that a product and a reviewer need. Default: 2."),
     "classes": (int, "N", "How many of the most reviewed classes to keep. Default: 5."),
     "level": (int, "N", "The level of the category path that is the label. Default: 2."),
-    "words": (int, "N", "The size of the vocabulary. Default: 300."),
-    "stop_words": (bool, None, "Leave out English stop words."),
-    "stem": (bool, None, "Reduce words to their stems."),
+    **WORD_FLAGS,
     "reviewer_cap": (int, "N", "Reviewers with more reviews than this link no products."),
     "ratio": (str, "A:B:C", "Train, validation and test shares. Default: 1:1:8."),
 }
-_COLUMNS: _Options = {
+_COLUMNS: Flags = {
     "reviewer_column": (str, "NAME", "The reviewer, in --reviews."),
     "product_column": (str, "NAME", "The product, in --reviews."),
     "text_column": (str, "NAME", "The review's text, in --reviews."),
@@ -43,37 +46,9 @@ _COLUMNS: _Options = {
     "description_column": (str, "NAME", "The product's text, in --products."),
 }
 
-_Command = Callable[..., None]
-
-
-def _with_settings(options: _Options) -> Callable[[_Command], _Command]:
-    """Show Typer one flag for each of `options` in place of a command's `**settings`."""
-
-    def declare(command: _Command) -> _Command:
-        *parameters, _ = inspect.signature(command).parameters.values()
-        for name, (kind, metavar, text) in options.items():
-            flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-            parameters.append(
-                inspect.Parameter(
-                    name,
-                    inspect.Parameter.KEYWORD_ONLY,
-                    default=None,
-                    annotation=Annotated[kind | None, flag],
-                )
-            )
-        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {part.name: part.annotation for part in parameters}
-        return command
-
-    return declare
-
-
-def _given(settings: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in settings.items() if value is not None}
-
 
 @app.command()
-@_with_settings(_RECIPE)
+@with_flags(_RECIPE)
 def amazon(
     reviews: Reviews,
     meta: Products,
@@ -85,13 +60,13 @@ def amazon(
 ) -> None:
     """Build a co-purchase graph from an Amazon dump of 2014, 2018 or 2023."""
     snapshot = noisygraph.build_amazon(
-        reviews=reviews, meta=meta, seed=seed, out=out, force=force, **_given(settings)
+        reviews=reviews, meta=meta, seed=seed, out=out, force=force, **settings
     )
     deliver_snapshot(snapshot, out, force, as_json)
 
 
 @app.command()
-@_with_settings(_RECIPE | _COLUMNS)
+@with_flags(_RECIPE | _COLUMNS)
 def shop(
     reviews: Reviews,
     products: Products,
@@ -103,14 +78,14 @@ def shop(
 ) -> None:
     """Build a co-purchase graph from your own tables of reviews and products."""
     snapshot = noisygraph.build_shop(
-        reviews=reviews, products=products, seed=seed, out=out, force=force, **_given(settings)
+        reviews=reviews, products=products, seed=seed, out=out, force=force, **settings
     )
     deliver_snapshot(snapshot, out, force, as_json)
 
 
 def _add_category(name: str) -> None:
     @app.command(name, help=f"Build the {name.title()} graph from the full 2014 Amazon dump.")
-    @_with_settings(_RECIPE)
+    @with_flags(_RECIPE)
     def category(
         raw: Raw = Path("raw"),
         out: SnapshotOut = None,
@@ -119,9 +94,7 @@ def _add_category(name: str) -> None:
         as_json: Json = False,
         **settings: Any,
     ) -> None:
-        snapshot = noisygraph.build(
-            name, raw=raw, seed=seed, out=out, force=force, **_given(settings)
-        )
+        snapshot = noisygraph.build(name, raw=raw, seed=seed, out=out, force=force, **settings)
         deliver_snapshot(snapshot, out, force, as_json)
 
 

@@ -114,7 +114,7 @@ def tune(
     ]
     print_table(["Trial", tuning.metric.replace("_", " "), *tuning.searched], rows)
     best = fixed | {name: tuning.settings[name] for name in tuning.searched}
-    words = ["noisygraph", "train", str(snapshot), "--model", model]
+    words = ["noisygraph", "train", str(snapshot), "--model", model, "--seed", str(seed)]
     for name, value in best.items():
         words += [] if value is None else ["--set", f"{name}={value}"]
     print(f"\nThe best scores {tuning.best_score:.1%} on validation. To train and test it:")
@@ -143,7 +143,7 @@ def report(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Print a sweep's tables, and write them as Markdown, LaTeX, Parquet and a web page."""
+    """Write a sweep's tables as Markdown, LaTeX and a web page."""
     folder = out or sweep / "report"
     made = noisygraph.report(
         sweep,
@@ -158,7 +158,7 @@ def report(
         print_json({"out": str(folder), **made.summary()})
         return
     _print_report(made)
-    print(f"Wrote {folder / 'report.html'}, with report.md, report.tex and results.parquet.")
+    print(f"Wrote {folder}: open report.html, or put scores.tex into a paper.")
 
 
 @app.command()

@@ -24,7 +24,7 @@ def inspect(
     force: Annotated[bool, typer.Option("--force", help="Replace the --plot file.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Show a snapshot's sizes, structure, classes, realised noise and recipe."""
+    """Show a snapshot's structure, classes, noise and recipe."""
     figures = noisygraph.inspect(snapshot, plot=plot, force=force)
     if as_json:
         print_json(figures)
@@ -76,7 +76,7 @@ def publish(
     force: Force = False,
     as_json: Json = False,
 ) -> None:
-    """Write snapshots as a folder for the Hugging Face Hub or Zenodo. Nothing is uploaded."""
+    """Write a folder for the Hugging Face Hub or Zenodo. Nothing is uploaded."""
     published = noisygraph.publish(
         snapshots, out=out, title=title, license=license, credit=credit, force=force
     )

@@ -1,10 +1,11 @@
 """The `noisygraph` command."""
 
 import sys
+from typing import Annotated
 
 import typer
 
-from noisygraph.cli import audit, build, demo, experiments, inspect, noise, train
+from noisygraph.cli import audit, build, demo, experiments, inspect, noise, split, train
 from snapshots.support.errors import InputError
 from snapshots.support.progress import show_progress
 
@@ -15,12 +16,26 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (demo, build, noise, inspect, audit, train, experiments):
+for commands in (demo, build, split, noise, inspect, audit, train, experiments):
     app.add_typer(commands.app)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"noisygraph {version('noisygraph')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _with_progress(context: typer.Context) -> None:
+def _with_progress(
+    context: typer.Context,
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, help="Print the version and exit."),
+    ] = False,
+) -> None:
     if sys.stderr.isatty():
         context.with_resource(show_progress())
 

@@ -1,5 +1,6 @@
 """`corrupt` and `noises`."""
 
+from operator import attrgetter
 from typing import Annotated
 
 import typer
@@ -33,7 +34,7 @@ def corrupt(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Add noise to a snapshot, keeping the ground truth of every change."""
+    """Add noise to a snapshot, and record every change."""
     settings = options.parse_assignments(assignments)
     if rate is not None and "rate" in settings:
         raise InputError("--set rate clashes with --rate. Give only --rate.")
@@ -42,6 +43,10 @@ def corrupt(
         settings["device"] = device
     noisy = noisygraph.corrupt(snapshot, noise=noise, seed=seed, out=out, force=force, **settings)
     deliver_snapshot(noisy, out, force, as_json)
+    if not as_json and noisy.changes:
+        parts = attrgetter("feature_nodes", "added_edges", "removed_edges", "label_nodes")
+        rows = [(change.cause, *map(len, parts(change))) for change in noisy.changes]
+        print_table(["Cause", "Feature rows", "Edges added", "Edges removed", "Labels"], rows)
 
 
 @app.command()

@@ -1,5 +1,8 @@
 """Arguments and options that several commands share."""
 
+import functools
+import inspect
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -26,6 +29,15 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
 ]
 
+Flags = dict[str, tuple[type, str | None, str]]
+"""Each setting's type, metavariable and help. The defaults live with the settings themselves."""
+WORD_FLAGS: Flags = {
+    "words": (int, "N", "The size of the vocabulary. Default: 300."),
+    "stop_words": (bool, None, "Leave out English stop words."),
+    "stem": (bool, None, "Reduce words to their stems."),
+}
+
+_Command = Callable[..., None]
 
 # The public functions' own keywords, which a setting must not stand in for.
 _OPTIONS = {"device", "force", "model", "noise", "out", "raw", "scheme", "seed", "snapshot"}
@@ -42,3 +54,30 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
             raise InputError(f"{key} is not a setting. See --help for its own option.")
         values[key.strip()] = value.strip()
     return values
+
+
+def with_flags(flags: Flags) -> Callable[[_Command], _Command]:
+    """Show Typer `flags` in place of a command's `**settings`, which gets those that are given."""
+
+    def declare(command: _Command) -> _Command:
+        @functools.wraps(command)
+        def run(**values: Any) -> None:
+            unset = {name for name in flags if values[name] is None}
+            command(**{name: value for name, value in values.items() if name not in unset})
+
+        *parameters, _ = inspect.signature(command).parameters.values()
+        for name, (kind, metavar, text) in flags.items():
+            flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+            parameters.append(
+                inspect.Parameter(
+                    name,
+                    inspect.Parameter.KEYWORD_ONLY,
+                    default=None,
+                    annotation=Annotated[kind | None, flag],
+                )
+            )
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {part.name: part.annotation for part in parameters}
+        return run
+
+    return declare

@@ -96,7 +96,7 @@ def check_model(
     assignments: Assignments = None,
     as_json: Json = False,
 ) -> None:
-    """Check that a model keeps the contract: it learns, repeats, reloads and leaks nothing."""
+    """Check that a model keeps the contract. It must learn, repeat, reload and leak nothing."""
     failures = noisygraph.check_model(model, **parse_assignments(assignments))
     if as_json:
         print_json(failures)

@@ -1,6 +1,7 @@
 """From a plan's file to every cell and job in it, or to an error that says what is wrong."""
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 
 from noisygraph.experiments.folder import Folder
 from noisygraph.experiments.planning import data
-from noisygraph.experiments.planning.data import Step
+from noisygraph.experiments.planning.data import DataStep
 from noisygraph.experiments.planning.entries import Entry, Pinned, expand, fill, locate, pin
 from noisygraph.experiments.planning.models import method_of, open_space
 from noisygraph.experiments.planning.plan import MOST_TRIALS, Plan, located, read_plan
@@ -77,10 +78,7 @@ class _Expansion:
             _each("noises", plan.noises, lambda entry: data.noise_step(entry, home)),
             _each("models", plan.models, self._contender),
         ]
-        if (
-            len(axes[0]) * len(axes[1]) * len(axes[2]) * len(axes[3]) * len(plan.seeds)
-            > MOST_TRIALS
-        ):
+        if math.prod(map(len, axes)) * len(plan.seeds) > MOST_TRIALS:
             raise InputError(f"The plan has over {MOST_TRIALS:,} trials. Cut it into several.")
         points = list(itertools.product(*axes))
         places = [dict(zip(AXES, (part.choice for part in point), strict=True)) for point in points]
@@ -103,7 +101,12 @@ class _Expansion:
         return _Contender(entry, entry.choice(model.name), spec, model)
 
     def _cell(
-        self, seeds: list[int], dataset: Step, split: Step, noise: Step, contender: _Contender
+        self,
+        seeds: list[int],
+        dataset: DataStep,
+        split: DataStep,
+        noise: DataStep,
+        contender: _Contender,
     ) -> Cell:
         model, values = contender.model, dict(contender.entry.settings)
         task = split if split.job else dataset
@@ -131,7 +134,9 @@ class _Expansion:
             links=task.links,
         )
 
-    def _chain(self, dataset: Step, split: Step, noise: Step, seed: int) -> tuple[str, ...]:
+    def _chain(
+        self, dataset: DataStep, split: DataStep, noise: DataStep, seed: int
+    ) -> tuple[str, ...]:
         keys: list[str] = []
         for key, step, own_seed in data.recipe(dataset, split, noise, seed):
             if step.job and key not in self.work.snapshots:

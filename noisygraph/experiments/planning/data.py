@@ -21,7 +21,7 @@ _SOURCE_SETTINGS: dict[str, type[Settings]] = {"amazon": Recipe, "npz": NpzSetti
 
 
 @dataclass(frozen=True)
-class Step:
+class DataStep:
     """One way from a snapshot to the next, and what is known of the result beforehand."""
 
     entry: Entry | None
@@ -39,16 +39,16 @@ class Step:
     """Why it cannot be made now: its raw files are not there."""
 
 
-OWN_SPLIT = Step(None, Choice(name="", label="", family=""))
+OWN_SPLIT = DataStep(None, Choice(name="", label="", family=""))
 
 
-def dataset_step(entry: Entry, folder: Path, raw: Path, sources: dict[str, list[str]]) -> Step:
+def dataset_step(entry: Entry, folder: Path, raw: Path, sources: dict[str, list[str]]) -> DataStep:
     """A named source, simulated data or a snapshot's folder. `sources` is brought up to date."""
     name = entry.name.lower()
     job = Job(action="build", name=name, settings=entry.settings)
     if name in SIMULATED:
         settings = SIMULATED[name].parse(entry.settings)
-        return Step(entry, entry.choice(name), job, (name, settings.model_dump(mode="json")))
+        return DataStep(entry, entry.choice(name), job, (name, settings.model_dump(mode="json")))
     if name not in SOURCES:
         return _folder_step(entry, folder / Path(entry.name).expanduser())
     layout, missing = SOURCES[name].layout, None
@@ -60,13 +60,15 @@ def dataset_step(entry: Entry, folder: Path, raw: Path, sources: dict[str, list[
     job = job.model_copy(update={"source": str(raw.resolve())})
     identity = name, options, sources.get(name)
     public = layout in ("planetoid", "ogb")
-    return Step(entry, entry.choice(name), job, identity, has_public_split=public, missing=missing)
+    return DataStep(
+        entry, entry.choice(name), job, identity, has_public_split=public, missing=missing
+    )
 
 
-def split_step(entry: Entry) -> Step:
+def split_step(entry: Entry) -> DataStep:
     name = entry.name.lower()
     scheme = parse_scheme(name, entry.settings)
-    return Step(
+    return DataStep(
         entry,
         entry.choice(name),
         Job(action="split", name=name, settings=entry.settings),
@@ -77,10 +79,10 @@ def split_step(entry: Entry) -> Step:
     )
 
 
-def noise_step(entry: Entry, folder: Path) -> Step:
+def noise_step(entry: Entry, folder: Path) -> DataStep:
     if entry.name.lower() == CLEAN:
         Settings.parse(entry.settings)
-        return Step(entry, entry.choice(CLEAN))
+        return DataStep(entry, entry.choice(CLEAN))
     spec = locate(entry.name, folder)
     noise = find_noise(spec)
     settings = noise.parse(entry.settings)
@@ -90,10 +92,10 @@ def noise_step(entry: Entry, folder: Path) -> Step:
     )
     rate = pinned.settings.get("rate")
     choice = entry.choice(noise.name, rate if isinstance(rate, int | float) else None)
-    return Step(entry, choice, job, (pinned.identity, pinned.settings))
+    return DataStep(entry, choice, job, (pinned.identity, pinned.settings))
 
 
-def check_split(dataset: Step, split: Step) -> None:
+def check_split(dataset: DataStep, split: DataStep) -> None:
     """Refuse a split that this dataset cannot have."""
     label = dataset.choice.label
     if split.job and dataset.altered:
@@ -105,7 +107,9 @@ def check_split(dataset: Step, split: Step) -> None:
         raise InputError(f"{label} has no public split. Choose another split for it.")
 
 
-def recipe(dataset: Step, split: Step, noise: Step, seed: int) -> list[tuple[str, Step, int]]:
+def recipe(
+    dataset: DataStep, split: DataStep, noise: DataStep, seed: int
+) -> list[tuple[str, DataStep, int]]:
     """The key, step and seed of each snapshot on the way to one trial's data."""
     steps, key = [], ""
     for step, usual in ((dataset, 0), (split, seed), (noise, seed)):
@@ -117,7 +121,7 @@ def recipe(dataset: Step, split: Step, noise: Step, seed: int) -> list[tuple[str
     return steps
 
 
-def _folder_step(entry: Entry, path: Path) -> Step:
+def _folder_step(entry: Entry, path: Path) -> DataStep:
     if not path.exists() and len(Path(entry.name).parts) == 1:
         error = unknown_name("dataset", entry.name, [*SOURCES, *SIMULATED])
         raise InputError(f"{error} Or give a snapshot's folder, relative to the plan.")
@@ -129,7 +133,7 @@ def _folder_step(entry: Entry, path: Path) -> Step:
     parts = graph.split[graph.labelled(*Split)] if graph.links is None else graph.links.split
     files = {str(path / MANIFEST): checksum(path / MANIFEST)}
     choice = entry.choice(path.resolve().name)
-    return Step(
+    return DataStep(
         entry,
         choice if entry.label else choice.model_copy(update={"label": name}),
         Job(action="copy", source=str(path), files=files),

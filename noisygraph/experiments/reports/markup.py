@@ -1,12 +1,21 @@
 """Markdown and LaTeX. Every string is escaped on the way in, so that text stays text."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from noisygraph.experiments.reports.document import Section, Table, Text
 from noisygraph.text import escape_markdown, one_line
 
+# pdfLaTeX stops at these, and labels often hold them. It has no command for the other capitals.
+_COMMANDS = (
+    "alpha beta gamma delta varepsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon varphi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega "
+    "leq geq approx neq infty"
+)
+_SYMBOLS = dict(zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≈≠∞", _COMMANDS.split(), strict=True))
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
+    | {symbol: f"$\\{name}$" for symbol, name in _SYMBOLS.items()}
     | {
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
@@ -15,6 +24,7 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "±": r"$\pm$",
+        "−": "$-$",
         "[": "{[}",  # After a row's end, these two would be read as its options.
         "*": "{*}",
     }
@@ -32,8 +42,11 @@ def to_markdown(title: str, introduction: Sequence[str], sections: Sequence[Sect
     return "\n\n".join(blocks) + "\n"
 
 
-def to_latex(sections: Sequence[Section]) -> str:
-    tables = [_latex_table(table, section) for section in sections for table in section.tables]
+def to_latex(title: str, sections: Sequence[Section]) -> str:
+    """The tables are labelled tab:TITLE-1, tab:TITLE-2 and so on."""
+    stem = "-".join(re.findall(r"[a-z0-9]+", title.lower())) or "report"
+    parts = [(table, section) for section in sections for table in section.tables]
+    tables = [_latex_table(*part, f"tab:{stem}-{number}") for number, part in enumerate(parts, 1)]
     return "\n\n".join([r"% These tables need \usepackage{booktabs,graphicx}.", *tables]) + "\n"
 
 
@@ -54,7 +67,7 @@ def _latex(text: str) -> str:
     return one_line(text).strip().translate(_LATEX)
 
 
-def _latex_table(table: Table, section: Section) -> str:
+def _latex_table(table: Table, section: Section, label: str) -> str:
     def line(values: Iterable[str]) -> str:
         return " & ".join(values) + r" \\"
 
@@ -70,6 +83,7 @@ def _latex_table(table: Table, section: Section) -> str:
         r"\begin{table}[htbp]",
         r"\centering\small",
         rf"\caption{{{_latex(caption)}}}",
+        rf"\label{{{label}}}",
         r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{{columns}}}",
         r"\toprule",

@@ -79,9 +79,10 @@ class Report:
         introduction = list(filter(None, [self.outline.about, f"Trials: {counts}."]))
         return markup.to_markdown(self.outline.title, introduction, self.sections)
 
-    def to_latex(self) -> str:
-        """The tables, to `\\input` into a paper. The list of failures is left out."""
-        return markup.to_latex([each for each in self.sections if each.title != "Failures"])
+    def to_latex(self, *, scores_only: bool = False) -> str:
+        """The tables, or only the main ones, to `\\input` into a paper. Failures are left out."""
+        shown = [each for each in self.sections if each.title != "Failures"]
+        return markup.to_latex(self.outline.title, shown[:1] if scores_only else shown)
 
     def to_html(self) -> str:
         """One page with tables and charts, which loads nothing and runs no script."""
@@ -99,10 +100,15 @@ class Report:
             "curves": rows.curve_rows,
             "edge_scores": rows.edge_score_rows,
         }
-        texts = {"md": self.to_markdown, "tex": self.to_latex, "html": self.to_html}
+        texts = {
+            "report.md": self.to_markdown(),
+            "report.tex": self.to_latex(),
+            "scores.tex": self.to_latex(scores_only=True),
+            "report.html": self.to_html(),
+        }
         with write_folder(out, force) as folder:
-            for suffix, render in texts.items():
-                (folder / f"report.{suffix}").write_text(render(), encoding="utf-8")
+            for name, text in texts.items():
+                (folder / name).write_text(text, encoding="utf-8")
             for name, read in tables.items():
                 if found := list(read(self.results)):
                     pq.write_table(pa.Table.from_pylist(found), folder / f"{name}.parquet")

@@ -85,8 +85,10 @@ def _notes(outline: Outline, results: Sequence[Result], measure: Measure) -> lis
     if len(splits := {result.cell.split.label for result in results}) == 1 and "" not in splits:
         notes.append(f"The split is {splits.pop()}.")
     if outline.tune:
+        fixed = dict.fromkeys(each.cell.model.label for each in results if not each.cell.space)
+        but = f", except those with nothing to tune: {', '.join(fixed)}" if fixed else ""
         notes.append(
-            f"Every model had {outline.tune} tuning trials on each snapshot's validation set."
+            f"Every model had {outline.tune} tuning trials on each snapshot's validation set{but}."
         )
     if any(measure.published(result.cell) for result in results):
         own = "machine and programs" if measure.is_time else "noise and splits"

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 
 from noisygraph.experiments.records import CLEAN, Histogram, Outcome, Stage
 from noisygraph.experiments.search import SCORE
-from snapshots import pairs
+from snapshots import pairs, statistics
 from snapshots.arrays import Ints
 from snapshots.graph import Graph
 from snapshots.snapshot import Snapshot
@@ -113,10 +113,10 @@ def _causes(snapshot: Snapshot, first: Ints, second: Ints) -> tuple[list[str], I
     """The causes' names, and each pair's place among them: -1 if it is not an observed edge."""
     edges = pairs.encode(snapshot.graph.edges)
     names = list(dict.fromkeys([CLEAN, *(change.cause for change in snapshot.changes)]))
+    origins = statistics.edge_origins(snapshot)
     of_edge = np.zeros(len(edges), dtype=np.int64)
-    for change in snapshot.changes:
-        added = pairs.difference(change.added_edges, snapshot.clean_graph.edges)
-        of_edge[np.isin(edges, pairs.encode(added))] = names.index(change.cause)
+    for stage, change in enumerate(snapshot.changes):
+        of_edge[origins == stage] = names.index(change.cause)
     codes = pairs.encode(np.stack([first, second], axis=1).astype(np.int64))
     position = np.searchsorted(edges, codes)
     found = np.append(edges, -1)[position] == codes

@@ -108,6 +108,12 @@ def test_refusals(snapshot, scheme, settings, message):
         split(snapshot, scheme=scheme, **settings)
 
 
+def test_the_refusal_marks_where_the_file_of_your_own_noise_goes():
+    noise = noisygraph.Noise("hubs", lambda noisy, *_: noisy, noisygraph.Settings)
+    with pytest.raises(InputError, match=r"corrupt SPLIT --noise HUBS\.py --seed 0 --out NOISY$"):
+        split(noisygraph.corrupt(CLEAN, noise=noise), scheme="links")
+
+
 def test_a_noisy_snapshot_is_refused_with_commands_that_work(cli):
     noisygraph.save(CLEAN, "CLEAN")
     noisygraph.corrupt(CLEAN, noise="fdgn", rate=0.2, seed=5, out="late")

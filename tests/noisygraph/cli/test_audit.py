@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import noisygraph
@@ -28,3 +29,9 @@ def test_no_folder_is_written_over_another(cli, dirty, folders, tmp_path):
     outcome = cli("audit", "dirty", *folders.split(), "--force")
     assert outcome.code == 1 and "overlaps" in outcome.err
     assert noisygraph.load(tmp_path / "dirty").content_hash == dirty.content_hash
+
+
+def test_flags_that_rest_on_nothing_come_with_a_warning(cli, dirty):
+    labels = np.random.default_rng(0).permutation(dirty.graph.labels)
+    noisygraph.save(noisygraph.Snapshot(dirty.graph.replace(labels=labels), dirty.provenance), "in")
+    assert "features say little" in cli("audit", "in", "--out", "audit").out

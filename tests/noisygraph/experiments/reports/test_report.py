@@ -175,3 +175,16 @@ def test_a_wide_table_is_cut_for_a_terminal():
     assert table.cut(80) == [table]
     narrow = [part.header for part in table.cut(30)]
     assert narrow == [["Model", "clean", "paper"], ["Model", "fdgn 30%"]]
+
+
+def test_greek_labels_are_set_in_a_form_that_pdflatex_takes():
+    latex = report(result("Ours (λ≥2, Ω)", [done(0.5)]), title="α & {b}").to_latex()
+    assert r"Ours ($\lambda$$\geq$2, $\Omega$)" in latex and r"\label{tab:b-1}" in latex
+    assert latex.isascii()
+
+
+def test_a_caption_does_not_claim_tuning_for_a_model_without_a_search_space():
+    results = [result("a", [done(0.5)], space={"lr": [1, 2]}), result("b", [done(0.5)], space={})]
+    outline = report(*results).outline.model_copy(update={"tune": 20})
+    assert "had 20 tuning trials" in Report.of(outline, results[:1], "test").to_markdown()
+    assert "nothing to tune: b." in Report.of(outline, results, "test").to_markdown()

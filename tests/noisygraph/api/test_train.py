@@ -7,7 +7,7 @@ import pytest
 
 import noisygraph as ng
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[3] / "docs"
 
 
 @pytest.fixture
