@@ -34,6 +34,14 @@ def _from_dense(matrix: NDArray[np.float32]) -> Rows:
     return sp.csr_array((matrix[stored], columns, offsets), shape=matrix.shape)
 
 
+def incidence(rows: Ints, columns: Ints, shape: tuple[int, int] | None = None) -> Rows:
+    """The 0/1 matrix that has those entries, which may repeat. By default, it just holds them."""
+    shape = shape or (int(rows.max(initial=-1)) + 1, int(columns.max(initial=-1)) + 1)
+    kind: type[np.signedinteger[Any]] = np.int32 if max(shape) < 2**31 else np.int64
+    entries = np.ones(len(rows), dtype=bool), (rows.astype(kind), columns.astype(kind))
+    return as_rows(sp.coo_array(entries, shape=shape).tocsr())
+
+
 def is_binary(features: Rows) -> bool:
     """Whether every entry is 0 or 1."""
     return bool((features.data == 1).all())

@@ -25,6 +25,13 @@ class Split(IntEnum):
 
 
 SPLIT_NAMES = tuple(part.name.lower() for part in Split)
+SPLIT_SPELLINGS = {
+    **dict.fromkeys(("train", "training", "trn"), Split.TRAIN),
+    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), Split.VAL),
+    **dict.fromkeys(("test", "testing", "tst"), Split.TEST),
+    **dict.fromkeys(("none", "unlabelled", "unlabeled", "unused"), Split.NONE),
+}
+"""What users call the parts, in lower case."""
 
 
 @dataclass(frozen=True, eq=False)

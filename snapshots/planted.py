@@ -1,15 +1,24 @@
 """A simulated graph with planted classes, of any size: for checks, tests and benchmarks."""
 
 import numpy as np
-import scipy.sparse as sp
+from pydantic import NonNegativeInt, PositiveInt
 
 from snapshots import pairs
-from snapshots.arrays import Ints, Rows, as_rows
+from snapshots.arrays import Ints, Rows, as_rows, incidence
 from snapshots.graph import Graph
 from snapshots.provenance import Provenance, Step
 from snapshots.snapshot import Snapshot
 from snapshots.splits import split_by_ratio
-from snapshots.support.settings import check_seed
+from snapshots.support.settings import Settings, Share, check_seed
+
+
+class _Shape(Settings):
+    nodes: PositiveInt
+    edges: NonNegativeInt
+    features: PositiveInt
+    classes: PositiveInt
+    homophily: Share
+    words: NonNegativeInt
 
 
 def planted(
@@ -28,36 +37,41 @@ def planted(
     a dense graph may get fewer edges than asked for. Each node has up to `words` binary
     features, or with `words=0` dense real ones.
     """
-    rng = np.random.default_rng(check_seed(seed))
-    labels = rng.permutation(np.arange(nodes) % classes)
-    if words:
-        rows = _word_rows(labels, classes, features, words, rng)
-    else:
-        centres = rng.standard_normal((classes, features), dtype=np.float32) * 3 / features**0.5
-        rows = as_rows(centres[labels] + rng.standard_normal((nodes, features), dtype=np.float32))
+    sizes = {"nodes": nodes, "edges": edges, "features": features, "classes": classes}
+    shape = _Shape.parse({**sizes, "homophily": homophily, "words": words})
+    return _simulate(shape, check_seed(seed))
+
+
+def _simulate(shape: _Shape, seed: int) -> Snapshot:
+    rng = np.random.default_rng(seed)
+    labels = rng.permutation(np.arange(shape.nodes) % shape.classes)
     graph = Graph(
-        keys=np.array([f"n{node}" for node in range(nodes)], dtype=object),
-        features=rows,
-        edges=_edges(labels, edges, homophily, rng),
+        keys=np.array([f"n{node}" for node in range(shape.nodes)], dtype=object),
+        features=(_word_rows if shape.words else _real_rows)(labels, shape, rng),
+        edges=_edges(labels, shape.edges, shape.homophily, rng),
         labels=labels,
         split=split_by_ratio(labels, rng),
-        class_names=tuple(f"class {number}" for number in range(classes)),
+        class_names=tuple(f"class {number}" for number in range(shape.classes)),
     )
-    sizes = {"nodes": nodes, "edges": edges, "features": features, "classes": classes}
-    options = {**sizes, "homophily": homophily, "words": words}
-    step = Step(command="build", name="planted", seed=seed, options=options)
+    step = Step(command="build", name="planted", seed=seed, options=shape.model_dump())
     return Snapshot(graph, Provenance(name="simulated", recipe=(step,), simulated=True))
 
 
-def _word_rows(
-    labels: Ints, classes: int, width: int, words: int, rng: np.random.Generator
-) -> Rows:
-    owners = np.repeat(np.arange(len(labels)), words)
+def _real_rows(labels: Ints, shape: _Shape, rng: np.random.Generator) -> Rows:
+    width = shape.features
+    centres = rng.standard_normal((shape.classes, width), dtype=np.float32) * 3 / width**0.5
+    rows = rng.standard_normal((shape.nodes, width), dtype=np.float32)
+    rows += centres[labels]
+    return as_rows(rows)
+
+
+def _word_rows(labels: Ints, shape: _Shape, rng: np.random.Generator) -> Rows:
+    width, classes = shape.features, shape.classes
+    owners = np.repeat(np.arange(shape.nodes), shape.words)
     drawn = (width * rng.random(len(owners)) ** 2).astype(np.int64)  # Low numbers are common.
     class_word = np.minimum(drawn // classes * classes + labels[owners], width - 1)
     drawn = np.where(rng.random(len(owners)) < 0.5, class_word, drawn)
-    counts = sp.csr_array((np.ones(len(owners)), (owners, drawn)), shape=(len(labels), width))
-    return as_rows(counts > 0)
+    return incidence(owners, drawn, (shape.nodes, width))
 
 
 def _edges(labels: Ints, count: int, homophily: float, rng: np.random.Generator) -> Ints:

@@ -1,6 +1,7 @@
 """Snapshots on disk: a folder of Parquet files and a manifest."""
 
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,6 +13,9 @@ from snapshots.support.folders import PathLike, read_manifest, write_folder, wri
 from snapshots.tables import PRIVATE_TABLE, changes_from_tables, graph_from_tables, to_tables
 
 FORMAT_VERSION = 1
+
+_BUFFER_BYTES = 1 << 20
+_ROWS_PER_BATCH = 1 << 14
 
 SnapshotLike = Snapshot | PathLike
 
@@ -52,15 +56,25 @@ def load(snapshot: SnapshotLike) -> Snapshot:
     folder = Path(snapshot)
     manifest = read_manifest(folder, "snapshot", FORMAT_VERSION, [f"{PRIVATE_TABLE}.parquet"])
     try:
-        tables = {
-            Path(name).stem: pq.ParquetFile(folder / name).read() for name in manifest["files"]
-        }
-        width = manifest["feature_width"]
-        return Snapshot(
-            graph_from_tables(tables, width, manifest["class_names"]),
-            Provenance.model_validate(manifest),
-            changes_from_tables(tables, width, manifest["noise_stages"]),
-        )
+        snapshot = _read(folder, manifest)
     except (KeyError, TypeError, ValueError, pa.ArrowException) as error:
-        cause = str(error).splitlines()[0]
+        cause = str(error).partition("\n")[0]
         raise InputError(f"{folder} is not a valid snapshot ({cause}). Build it again.") from error
+    pa.default_memory_pool().release_unused()  # Arrow would keep the tables' memory for itself.
+    return snapshot
+
+
+def _read(folder: Path, manifest: dict[str, Any]) -> Snapshot:
+    tables = {Path(name).stem: _read_table(folder / name) for name in manifest["files"]}
+    width = manifest["feature_width"]
+    return Snapshot(
+        graph_from_tables(tables, width, manifest["class_names"]),
+        Provenance.model_validate(manifest),
+        changes_from_tables(tables, width, manifest["noise_stages"]),
+    )
+
+
+def _read_table(file: Path) -> pa.Table:
+    """In batches, since decoding a column of lists at once takes several times its size."""
+    with pq.ParquetFile(file, buffer_size=_BUFFER_BYTES) as stored:
+        return pa.Table.from_batches(stored.iter_batches(_ROWS_PER_BATCH), stored.schema_arrow)

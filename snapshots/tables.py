@@ -83,22 +83,26 @@ def changes_from_tables(
     tables: Mapping[str, pa.Table], width: int, causes: Sequence[str]
 ) -> tuple[Change, ...]:
     """The ground truth that `to_tables` wrote, one change for each of `causes`."""
+    if not causes:
+        return ()
+    parts = features, edges, labels = [
+        tables[f"noise_{part}"] for part in ("features", "edges", "labels")
+    ]
+    stages = [_array_of(table["stage"]) for table in parts]
+    old_rows, changed_edges = _rows_of(features, width), _pairs_of(edges)
+    added = _array_of(edges["added"], np.bool_)
     changes = []
     for stage, cause in enumerate(causes):
-        features, edges, labels = (
-            table.filter(_array_of(table["stage"]) == stage)
-            for table in (tables[f"noise_{part}"] for part in ("features", "edges", "labels"))
-        )
-        changed_edges, added = _pairs_of(edges), _array_of(edges["added"], np.bool_)
+        of_features, of_edges, of_labels = (numbers == stage for numbers in stages)
         changes.append(
             Change(
                 cause=cause,
-                feature_nodes=_array_of(features["node_id"]),
-                old_rows=_rows_of(features, width),
-                added_edges=changed_edges[added],
-                removed_edges=changed_edges[~added],
-                label_nodes=_array_of(labels["node_id"]),
-                old_labels=_array_of(labels["old_label"]),
+                feature_nodes=_array_of(features["node_id"])[of_features],
+                old_rows=old_rows[np.flatnonzero(of_features)],
+                added_edges=changed_edges[of_edges & added],
+                removed_edges=changed_edges[of_edges & ~added],
+                label_nodes=_array_of(labels["node_id"])[of_labels],
+                old_labels=_array_of(labels["old_label"])[of_labels],
             )
         )
     return tuple(changes)
@@ -123,7 +127,9 @@ def _change_columns(change: Change) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def _array_of(column: pa.ChunkedArray, dtype: type[np.generic] = np.int64) -> NDArray[Any]:
-    return np.array(column.to_numpy(), dtype=dtype)
+    """A copy that NumPy owns, made in one step."""
+    chunks = [np.empty(0, dtype), *map(np.asarray, column.chunks)]
+    return np.concatenate(chunks, dtype=dtype, casting="unsafe")
 
 
 def _split_names(split: Ints) -> pa.Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Change:
         feature_nodes = np.empty(0, dtype=np.int64)
         added = removed = np.empty((0, 2), dtype=np.int64)
         if after.features is not before.features:
-            differing = before.features - after.features
+            differing = cast(Rows, before.features != after.features)
             feature_nodes = np.flatnonzero(np.diff(differing.indptr))
         if after.edges is not before.edges:
             added = pairs.difference(after.edges, before.edges)

@@ -12,14 +12,12 @@ from pydantic import JsonValue
 
 from snapshots import pairs
 from snapshots.arrays import Flags, Ints, Rows, as_rows
-from snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
+from snapshots.graph import SPLIT_NAMES, SPLIT_SPELLINGS, UNKNOWN, Graph, HeldOutLinks, Split
 from snapshots.provenance import Drop, Provenance, Step
 from snapshots.snapshot import Snapshot
 from snapshots.splits import split_by_ratio
 from snapshots.support.errors import InputError, unknown_name
 from snapshots.support.settings import check_seed
-
-_PARTS = {part.name.lower(): part for part in Split} | {"valid": Split.VAL, "validation": Split.VAL}
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,9 +87,9 @@ class ForeignGraph:
 def part_named(name: object) -> Split:
     """The part of a split that a user's word stands for. No word is `Split.NONE`."""
     word = "none" if _is_blank(name) else str(name).strip().lower()
-    if word not in _PARTS:
-        raise unknown_name("split", word, _PARTS)
-    return _PARTS[word]
+    if word not in SPLIT_SPELLINGS:
+        raise unknown_name("split", word, SPLIT_NAMES)
+    return SPLIT_SPELLINGS[word]
 
 
 def sorted_links(ends: Ints, split: Ints, is_edge: Flags) -> HeldOutLinks:

@@ -54,9 +54,14 @@ def write_folder(out: PathLike, force: bool) -> Iterator[Path]:
         staged.mkdir()
         yield staged
         check_writable(out, force)
-        if target.exists():
-            target.rename(Path(scratch, "old"))
-        staged.rename(target)
+        old = Path(scratch, "old")
+        try:
+            if target.exists():
+                target.rename(old)
+            staged.rename(target)
+        finally:
+            if old.exists() and not target.exists():  # Or it would go with the scratch folder.
+                old.rename(target)
 
 
 def write_manifest(folder: Path, kind: str, version: int, fields: Mapping[str, object]) -> None:
@@ -82,7 +87,8 @@ def read_manifest(
     """Read a manifest and check every checksum. `optional` files may have been deleted."""
     manifest = _parse_manifest(folder)
     if (found := manifest["format"].removeprefix(_FORMAT_PREFIX)) != kind:
-        raise InputError(f"{folder} holds a {found}, not a {kind}. Name a {kind} folder.")
+        article = "an" if found.startswith(tuple("aeiou")) else "a"
+        raise InputError(f"{folder} holds {article} {found}, not a {kind}. Name a {kind} folder.")
     if manifest["format_version"] > version:
         raise InputError(
             f"{folder} has format version {manifest['format_version']}, and this release reads "

@@ -1,6 +1,7 @@
 """Typed settings, shared by recipes, noises and models."""
 
 from collections.abc import Mapping
+from numbers import Integral
 from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -31,7 +32,7 @@ class Settings(BaseModel):
         try:
             return cls.model_validate(named)
         except ValidationError as error:
-            raise InputError(f"Bad setting: {explain(error)}.") from None
+            raise InputError(f"Bad setting: {_explain(error)}.") from None
 
     @classmethod
     def describe(cls) -> dict[str, dict[str, object]]:
@@ -45,7 +46,7 @@ class Settings(BaseModel):
         }
 
 
-def explain(error: ValidationError) -> str:
+def _explain(error: ValidationError) -> str:
     """Pydantic's findings on one line."""
     findings = []
     for finding in error.errors():
@@ -59,6 +60,8 @@ def explain(error: ValidationError) -> str:
 
 def check_seed(seed: int) -> int:
     """Refuse a seed that NumPy, torch or scikit-learn would not take."""
+    if not isinstance(seed, Integral):
+        raise InputError(f"The seed {seed!r:.40} is not a whole number. Give one such as 0.")
     if not 0 <= seed < 2**32:
         raise InputError(f"The seed {seed} is out of range. Give one from 0 to {2**32 - 1}.")
     return int(seed)

@@ -63,3 +63,9 @@ def test_bad_graphs_are_refused(nodes, options, cause):
     network.add_nodes_from(nodes)
     with pytest.raises(ng.InputError, match=cause):
         ng.from_networkx(network, **options)
+
+
+def test_parts_are_spelt_as_in_tables():
+    network = nx.path_graph(4)
+    nx.set_node_attributes(network, dict(enumerate(["Training", "dev", "tst", "unused"])), "split")
+    assert ng.from_networkx(network).graph.split.tolist() == [0, 1, 2, 3]
