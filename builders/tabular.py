@@ -107,7 +107,7 @@ class Table:
             self,
             columns={name: values.filter(kept) for name, values in self.columns.items()},
             origin=self.origin[~rows],
-            dropped=(*self.dropped, *_drops(self.file, reason, int(rows.sum()))),
+            dropped=(*self.dropped, *dropped_rows(self.file, reason, int(rows.sum()))),
         )
 
 
@@ -135,9 +135,19 @@ def read_table(file: PathLike, required: Mapping[str, str]) -> Table:
     return table.without(_rows_that_hold(table, dict.fromkeys(table.columns, "")), "empty")
 
 
-def to_flags(values: pa.ChunkedArray) -> Flags:
+def to_flags(values: pa.Array | pa.ChunkedArray) -> Flags:
     """Arrow's booleans for NumPy. A null is false."""
-    return np.asarray(values.fill_null(False).to_numpy(), dtype=bool)
+    return np.asarray(values.fill_null(False), dtype=bool)
+
+
+def to_numbers(values: pa.Array | pa.ChunkedArray) -> Ints:
+    """Arrow's integers for NumPy. A null is -1."""
+    return np.array(values.fill_null(-1), dtype=np.int64)
+
+
+def dropped_rows(file: Path, reason: str, count: int) -> tuple[Drop, ...]:
+    """The record of a file's rows that were left out, if there were any."""
+    return (Drop(unit="rows", reason=f"{file.name}: {reason}", count=count),) if count else ()
 
 
 def _read_parquet(file: Path) -> Table:
@@ -164,8 +174,8 @@ def _read_text(file: Path, required: Mapping[str, str]) -> Table:
         if fold(name) not in present:
             raise _no_column(file, name, option, layout.names)
     columns, blank_lines = layout.read()
-    dropped = _drops(file, "above the header", layout.header_line - 1)
-    dropped += _drops(file, "blank", blank_lines)
+    dropped = dropped_rows(file, "above the header", layout.header_line - 1)
+    dropped += dropped_rows(file, "blank", blank_lines)
     named = _by_name(file, layout.names, columns)
     table = Table(file, named, np.arange(len(columns[0])), layout, dropped)
     header = {name: cell.strip() for name, cell in zip(named, layout.names, strict=True)}
@@ -197,10 +207,6 @@ def _rows_that_hold(table: Table, cells: Mapping[str, str]) -> Flags:
 
 def _fits_int(values: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.less(pc.abs(values), 2.0**63)
-
-
-def _drops(file: Path, reason: str, count: int) -> tuple[Drop, ...]:
-    return (Drop(unit="rows", reason=f"{file.name}: {reason}", count=count),) if count else ()
 
 
 def _no_column(file: Path, name: str, option: str, names: Sequence[str]) -> InputError:

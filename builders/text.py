@@ -4,8 +4,8 @@ import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import TypeAlias
+from functools import cache, lru_cache
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from snapshots.arrays import Ints, Rows, as_rows
+from snapshots.support.memory import require_memory
 from snapshots.support.progress import progress_bar
 
-Texts: TypeAlias = pa.Array | pa.ChunkedArray
 _Presence: TypeAlias = "sp.csr_array[np.bool_, tuple[int, int]]"
 
 _WORD = re.compile(r"\w\w+")
@@ -26,47 +26,63 @@ _TAG = (
     # Amazon's titles often end inside a tag, so one with attributes needs no closing bracket.
     r"""|<[a-z][a-z0-9]*(\s+[\w:-]+\s*=\s*("[^"]*"|'[^']*'|[^\s<>]+))+((\s+\w+)?\s*/?>)?"""
 )
-_BATCH_BYTES = 1 << 23
+_BATCH_BYTES = 1 << 22
+_REMEMBERED_PIECES = 1 << 20
+_SPARE_BYTES_PER_WORD = 8  # The rows and their sorted copy, beyond what the counting holds.
+
+
+class Texts(Protocol):
+    """A column of strings that can be read a chunk at a time, as a `pa.ChunkedArray` can."""
+
+    def __len__(self) -> int: ...
+
+    def iterchunks(self) -> Iterator[pa.Array]: ...
+
+
+class WordRows(NamedTuple):
+    """Texts as rows over a vocabulary."""
+
+    vocabulary: tuple[str, ...]
+    rows: Rows
+    marked_up: int
+    """How many of the texts had HTML tags or entities."""
 
 
 def word_rows(
     texts: Texts, *, words: int = 300, stop_words: bool = False, stem: bool = False
-) -> tuple[tuple[str, ...], Rows]:
+) -> WordRows:
     """The `words` words found in most texts, in alphabetical order, and each text's 0/1 row.
 
-    Ties go to the word that sorts first, and a missing text gives an empty row. `stop_words`
-    leaves out scikit-learn's English list; `stem` applies the English Snowball stemmer.
+    Markup is stripped first. Ties go to the word that sorts first, and a missing text gives an
+    empty row. `stop_words` leaves out scikit-learn's English list; `stem` applies the English
+    Snowball stemmer.
     """
-    found, batches = _find_words(texts, stop_words, stem)
+    found, batches, marked_up = _find_words(texts, stop_words, stem)
     counts = np.zeros(len(found), dtype=np.int64)
     for batch in batches:
-        counts[: batch.shape[1]] += np.bincount(batch.indices, minlength=batch.shape[1])
+        np.add.at(counts, batch.indices, 1)
     least = np.sort(counts)[-words:].min(initial=counts.max(initial=0))
     names = list(found)
     ranked = sorted((-counts[word], names[word]) for word in np.flatnonzero(counts >= least))
     vocabulary = tuple(sorted(name for _, name in ranked[:words]))
-    return vocabulary, _select(found, batches, vocabulary)
+    return WordRows(vocabulary, _select(found, batches, vocabulary), marked_up)
 
 
 def known_word_rows(texts: Texts, vocabulary: Sequence[str], *, stem: bool = False) -> Rows:
     """Each text's 0/1 row over a vocabulary that `word_rows` chose from other texts."""
-    found, batches = _find_words(texts, False, stem)
+    found, batches, _ = _find_words(texts, False, stem)
     return _select(found, batches, vocabulary)
 
 
-def strip_markup(texts: Texts) -> tuple[pa.ChunkedArray, int]:
+def strip_markup(texts: pa.Array) -> tuple[pa.Array, int]:
     """The texts without HTML tags and with entities unescaped, and how many of them changed."""
-    chunks, changed = [], 0
-    for batch in _batches(texts):
-        suspect = pc.match_substring_regex(batch, f"<|{_ENTITY.pattern}").fill_null(False)
-        if suspect.true_count:
-            marked = batch.filter(suspect)
-            untagged = pc.replace_substring_regex(marked, _TAG, " ").to_pylist()
-            plain = pa.array(map(unescape, untagged), batch.type)
-            changed += pc.not_equal(marked, plain).true_count
-            batch = pc.replace_with_mask(batch, suspect, plain)
-        chunks.append(batch)
-    return pa.chunked_array(chunks, texts.type), changed
+    suspect = pc.match_substring_regex(texts, f"<|{_ENTITY.pattern}").fill_null(False)
+    if not suspect.true_count:
+        return texts, 0
+    marked = texts.filter(suspect)
+    untagged = pc.replace_substring_regex(marked, _TAG, " ").to_pylist()
+    plain = pa.array(map(unescape, untagged), texts.type)
+    return pc.replace_with_mask(texts, suspect, plain), pc.not_equal(marked, plain).true_count
 
 
 def unescape(text: str) -> str:
@@ -75,36 +91,50 @@ def unescape(text: str) -> str:
 
 
 def _batches(texts: Texts) -> Iterator[pa.Array]:
-    size = max(1, len(texts) * _BATCH_BYTES // max(texts.nbytes, 1))
-    for start in range(0, len(texts), size):
-        batch = texts.slice(start, size)
-        yield batch.combine_chunks() if isinstance(batch, pa.ChunkedArray) else batch
+    """The texts in batches of about `_BATCH_BYTES`, whatever the size of their chunks."""
+    pending, size = [], 0
+    for chunk in texts.iterchunks():
+        step = max(1, len(chunk) * _BATCH_BYTES // max(chunk.nbytes, 1))
+        for start in range(0, len(chunk), step):
+            pending.append(chunk.slice(start, step))
+            size += pending[-1].nbytes
+            if size >= _BATCH_BYTES:
+                yield pa.concat_arrays(pending)
+                pending, size = [], 0
+    if pending:
+        yield pa.concat_arrays(pending)
 
 
 def _find_words(
     texts: Texts, stop_words: bool, stem: bool
-) -> tuple[dict[str, int], list[_Presence]]:
-    """Number every word, and give each batch of texts its matrix of texts by words.
+) -> tuple[dict[str, int], list[_Presence], int]:
+    """Number every word, give each batch its matrix of texts by words, and count marked-up texts.
 
-    Arrow cuts the texts at white space, so Python sees each distinct piece only once.
+    Arrow cuts the texts at white space, so Python seldom sees the same piece twice.
     """
     found: dict[str, int] = {}
     words_of = _word_finder(stop_words, stem)
 
-    @cache
+    @lru_cache(_REMEMBERED_PIECES)
     def numbers_of(piece: str) -> tuple[int, ...]:
         return tuple(found.setdefault(word, len(found)) for word in words_of(piece))
 
-    batches = []
+    batches, marked_up, held = [], 0, 0
     with progress_bar("Counting words", len(texts)) as advance:
-        for batch in _batches(texts):
+        for batch, changed in map(strip_markup, _batches(texts)):
             pieces = pc.ascii_split_whitespace(pc.ascii_lower(batch.fill_null("")))
             coded = pieces.flatten().dictionary_encode()
             numbers = pa.array(map(numbers_of, coded.dictionary.to_pylist()), pa.list_(pa.int32()))
             has_piece = _presence(pieces.offsets, coded.indices, len(numbers))
             batches.append(has_piece @ _presence(numbers.offsets, numbers.flatten(), len(found)))
+            marked_up, held = marked_up + changed, held + batches[-1].nnz
+            require_memory(
+                _SPARE_BYTES_PER_WORD * held,
+                f"Going on with the words of {len(texts):,} texts",
+                "Choose shorter texts, such as headlines, or give fewer.",
+            )
             advance(len(batch))
-    return found, batches
+    return found, batches, marked_up
 
 
 def _word_finder(stop_words: bool, stem: bool) -> Callable[[str], list[str]]:

@@ -1,6 +1,7 @@
 """The recipe, from two files to a snapshot."""
 
 import re
+import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -39,17 +40,18 @@ def build_from_reviews(
     )
     text, read = text_fields(recipe.text, review_fields, product_fields)
     recipe = recipe.model_copy(update={"text": text})
-    with ThreadPoolExecutor(1) as pool:
+    with ThreadPoolExecutor(1) as pool, tempfile.TemporaryFile() as scratch:
         # The metadata is read beside the reviews, and the files are hashed beside the recipe.
         metadata = pool.submit(
             copy_context().run, read_products, product_fields, recipe.level, text == "description"
         )
-        reviews = read_reviews(review_fields, read)
+        reviews, texts = read_reviews(review_fields, read, scratch)
         products = metadata.result()
         sources = pool.map(Source.of, files, files.values())
         if not review_fields.has_header:
             reviews = order_id_columns(reviews, products)
-        kept = Kept.joined(reviews, products, f"{reviews_file.name} and {products_file.name}")
+        both = f"{reviews_file.name} and {products_file.name}"
+        kept = Kept.joined(reviews, texts, products, both)
         del reviews  # Its ids are most of the memory in use.
         graph = _make_graph(kept, products, recipe, seed)
     dropped = (*products.dropped, *review_fields.records.dropped, *kept.dropped)

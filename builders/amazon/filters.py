@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from builders.amazon.inputs import Products, as_numbers
+from builders.amazon.inputs import Products
 from builders.amazon.settings import Recipe
-from builders.tabular import to_flags
+from builders.amazon.stored_texts import StoredTexts
+from builders.tabular import to_flags, to_numbers
 from snapshots.arrays import Flags, Ints
 from snapshots.provenance import Drop
 from snapshots.support.errors import InputError
@@ -23,15 +24,15 @@ class Kept:
     product: Ints
     """Positions in `Products`."""
     reviewer: Ints
-    text: pa.ChunkedArray
+    text: StoredTexts
     dropped: list[Drop] = field(default_factory=list)
     unmatched: str | None = None
     """A warning, if most reviews found no metadata."""
 
     @classmethod
-    def joined(cls, reviews: pa.Table, products: Products, files: str) -> "Kept":
+    def joined(cls, reviews: pa.Table, text: StoredTexts, products: Products, files: str) -> "Kept":
         """Number the ids of all reviews. `files` names the two files, for messages."""
-        product = as_numbers(pc.index_in(reviews["product"], products.keys))
+        product = to_numbers(pc.index_in(reviews["product"], products.keys))
         if (product == _NO_METADATA).all():
             reviewed, listed = (pc.min(ids).as_py() for ids in (reviews["product"], products.keys))
             raise InputError(
@@ -40,11 +41,11 @@ class Kept:
                 "Give files of one category and one release."
             )
         coded = reviews["reviewer"].dictionary_encode()
-        reviewer = np.concatenate([as_numbers(chunk.indices) for chunk in coded.chunks])
+        reviewer = np.concatenate([to_numbers(chunk.indices) for chunk in coded.chunks])
         product[(reviewer < 0) | to_flags(reviews["product"].is_null())] = _NO_ID
         if (product == _NO_ID).all():
             raise InputError(f"No review of {files} has both ids. Fill in products and reviewers.")
-        kept = cls(product, reviewer, reviews["text"])
+        kept = cls(product, reviewer, text)
         if 2 * (missing := int(np.sum(product == _NO_METADATA))) > len(product):
             kept.unmatched = (
                 f"{missing:,} of {len(product):,} reviews have no metadata: check that {files} "
@@ -107,9 +108,10 @@ def _repeats(kept: Kept) -> Flags:
     ordered = np.sort(codes)
     repeated = np.unique(ordered[1:][ordered[1:] == ordered[:-1]])
     flags = np.array(pc.is_in(codes, pa.array(repeated)), dtype=bool)
-    rows, text = np.flatnonzero(flags), kept.text.filter(flags)
+    rows = np.flatnonzero(flags)
+    text = pa.chunked_array(kept.text.filter(flags).iterchunks(), pa.large_string())
     copies = pa.table({"pair": codes[rows], "length": pc.binary_length(text), "text": text})
     by = [("pair", "ascending"), ("length", "descending"), ("text", "ascending")]
-    rows = rows[as_numbers(pc.sort_indices(copies, by).cast(pa.int64()))]
+    rows = rows[to_numbers(pc.sort_indices(copies, by).cast(pa.int64()))]
     flags[rows[np.diff(codes[rows], prepend=-1) != 0]] = False
     return flags

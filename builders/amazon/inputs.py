@@ -1,9 +1,10 @@
 """The two input files as arrays: products with their labels, and reviews."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,10 @@ import pyarrow.compute as pc
 from builders.amazon.fields import ProductFields, ReviewFields
 from builders.amazon.literals import parse_literal
 from builders.amazon.records import plain_text
+from builders.amazon.stored_texts import StoredTexts
 from builders.assembly import drops
 from builders.tables.numbers import MISSING
+from builders.tabular import to_numbers
 from builders.text import unescape
 from snapshots.arrays import Ints
 from snapshots.provenance import Drop
@@ -40,24 +43,19 @@ def read_products(fields: ProductFields, level: int, with_descriptions: bool) ->
     """Read the metadata. Of a product's rows, that whose label and text sort first counts."""
     records, described = fields.records, fields.description if with_descriptions else ()
     wanted = [fields.product, fields.category, *described, *filter(None, [fields.bullets])]
-    table = _gather(
-        records.file,
-        (
-            {
-                "key": plain_text(records.file, batch, fields.product),
-                "label": _labels(fields, batch, level),
-                "text": _joined(records.file, batch, described),
-            }
-            for batch in records.read(wanted)
-        ),
-    )
+    gathered = _Gathered(records.file)
+    for batch in records.read(wanted):
+        key = plain_text(records.file, batch, fields.product)
+        label, text = _labels(fields, batch, level), _joined(records.file, batch, described)
+        gathered.add({"key": key, "label": label, "text": text})
+    table = gathered.table()
     class_names, numbers = _number_classes(table["label"])
     table = table.set_column(1, "label", numbers)
 
     order = pc.sort_indices(table, [(name, "ascending") for name in table.column_names])
     rows = np.asarray(order, dtype=np.int64)[: len(table) - table["key"].null_count]
     keys = table["key"].take(rows).combine_chunks()
-    labels = as_numbers(table["label"])[rows]
+    labels = to_numbers(table["label"])[rows]
     is_first = np.ones(len(rows), dtype=bool)
     is_first[1:] = np.asarray(pc.not_equal(keys[1:], keys[:-1]))
     differs = labels != labels[is_first][np.cumsum(is_first) - 1]
@@ -76,31 +74,26 @@ def read_products(fields: ProductFields, level: int, with_descriptions: bool) ->
     )
 
 
-def read_reviews(fields: ReviewFields, text_fields: Sequence[str]) -> pa.Table:
-    """The columns `product`, `reviewer` and `text`."""
-    records = fields.records
-    return _gather(
-        records.file,
-        (
-            {
-                "product": plain_text(records.file, batch, fields.product),
-                "reviewer": plain_text(records.file, batch, fields.reviewer),
-                "text": _joined(records.file, batch, text_fields),
-            }
-            for batch in records.read([fields.product, fields.reviewer, *text_fields])
-        ),
-    )
+def read_reviews(
+    fields: ReviewFields, text_fields: Sequence[str], scratch: IO[bytes]
+) -> tuple[pa.Table, StoredTexts]:
+    """The columns `product` and `reviewer`, and the texts, which go to the file `scratch`."""
+    file, ids = fields.records.file, {"product": fields.product, "reviewer": fields.reviewer}
+    gathered = _Gathered(file)
+
+    def texts() -> Iterator[pa.ChunkedArray]:
+        for batch in fields.records.read([*ids.values(), *text_fields]):
+            gathered.add({role: plain_text(file, batch, field) for role, field in ids.items()})
+            yield _joined(file, batch, text_fields)
+
+    stored = StoredTexts.write(scratch, texts())
+    return gathered.table(), stored
 
 
 def order_id_columns(reviews: pa.Table, products: Products) -> pa.Table:
     """Name a headerless file's ids by which one joins: 2014 and 2018 order them differently."""
-    first, second = (pc.index_in(ids, products.keys).null_count for ids in reviews.columns[:2])
-    return reviews.rename_columns(["reviewer", "product", "text"]) if second < first else reviews
-
-
-def as_numbers(values: pa.Array | pa.ChunkedArray) -> Ints:
-    """Arrow's integers for NumPy. A null is -1."""
-    return np.asarray(values.fill_null(-1), dtype=np.int64)
+    first, second = (pc.index_in(ids, products.keys).null_count for ids in reviews.columns)
+    return reviews.rename_columns(["reviewer", "product"]) if second < first else reviews
 
 
 def _number_classes(labels: pa.ChunkedArray) -> tuple[list[str], pa.ChunkedArray]:
@@ -117,15 +110,22 @@ def _number_classes(labels: pa.ChunkedArray) -> tuple[list[str], pa.ChunkedArray
     return class_names, numbers.take(pc.index_in(labels, pa.array(stored, pa.string())))
 
 
-def _gather(file: Path, batches: Iterable[dict[str, pa.ChunkedArray]]) -> pa.Table:
-    tables, held = [], 0
-    for batch in batches:
-        tables.append(pa.table(batch))
-        held += tables[-1].nbytes  # The filters copy what is held, so as much again must be free.
-        require_memory(held, f"Going on with {file}", "Use --text summary, or a smaller file.")
-    if not any(map(len, tables)):
-        raise InputError(f"{file} has no rows. Download or export it again.")
-    return pa.concat_tables(tables)
+class _Gathered:
+    """The batches that have been read from a file, for as long as there is room for them."""
+
+    def __init__(self, file: Path) -> None:
+        self._file, self._bytes = file, 0
+        self._tables: list[pa.Table] = []
+
+    def add(self, columns: dict[str, pa.ChunkedArray]) -> None:
+        self._tables.append(pa.table(columns))
+        self._bytes += self._tables[-1].nbytes  # The join needs as much again.
+        require_memory(self._bytes, f"Going on with {self._file}", "Use a smaller file.")
+
+    def table(self) -> pa.Table:
+        if not any(map(len, self._tables)):
+            raise InputError(f"{self._file} has no rows. Download or export it again.")
+        return pa.concat_tables(self._tables)
 
 
 def _joined(file: Path, batch: pa.Table, fields: Sequence[str]) -> pa.ChunkedArray:
@@ -174,13 +174,13 @@ def _without_bullets(labels: pa.Array, bullets: pa.Array) -> pa.Array:
     owner = pc.list_parent_indices(bullets)
     same = pc.equal(labels.take(owner), pc.utf8_trim_whitespace(bullets.flatten().cast("string")))
     is_bullet = np.zeros(len(labels), dtype=bool)
-    is_bullet[as_numbers(owner.filter(same))] = True
+    is_bullet[to_numbers(owner.filter(same))] = True
     return pc.if_else(is_bullet, None, labels)
 
 
 def _entry(lists: pa.Array, position: int) -> pa.Array:
-    too_short = as_numbers(pc.list_value_length(lists)) <= position
-    return lists.values.take(pa.array(as_numbers(lists.offsets)[:-1] + position, mask=too_short))
+    too_short = to_numbers(pc.list_value_length(lists)) <= position
+    return lists.values.take(pa.array(to_numbers(lists.offsets)[:-1] + position, mask=too_short))
 
 
 def _is_list(shape: pa.DataType) -> bool:

@@ -14,6 +14,7 @@ import pyarrow.json
 
 from builders.amazon.literals import literals_to_json, parse_literal
 from builders.amazon.stream import BLOCK_BYTES, blocks, unpacked
+from builders.tabular import dropped_rows
 from snapshots.provenance import Drop
 from snapshots.support.errors import InputError
 from snapshots.support.memory import require_memory
@@ -41,7 +42,7 @@ class JsonLines:
 
     @property
     def dropped(self) -> tuple[Drop, ...]:
-        return (Drop(unit="rows", reason=f"{self.file.name}: blank", count=self._blank_lines),)
+        return dropped_rows(self.file, "blank", self._blank_lines)
 
     def read(self, fields: Sequence[str]) -> Iterator[pa.Table]:
         """Those fields of every record, a block at a time."""

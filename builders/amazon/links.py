@@ -1,18 +1,14 @@
 """Links between products that share reviewers, counted in bounded memory."""
 
 from itertools import pairwise
-from typing import TypeAlias
 
 import numpy as np
-import scipy.sparse as sp
 from numpy.typing import NDArray
 
 from snapshots import pairs
-from snapshots.arrays import Flags, Ints
+from snapshots.arrays import Flags, Ints, incidence
 from snapshots.support.memory import require_memory
 from snapshots.support.progress import track
-
-_Counts: TypeAlias = "sp.csr_array[np.int32, tuple[int, int]]"
 
 PAIRS_PER_BLOCK = 1 << 23
 HEAVY_REVIEWS = 1_000
@@ -32,8 +28,8 @@ def link_products(product: Ints, reviewer: Ints, min_shared: int) -> Ints:
         _require_room(int(written.max() * (written.max() - 1) // 2))
     heavy = _HeavyReviewers(product, reviewer, written, min_shared)
     shape = int(product.max()) + 1, len(written)
-    bought = _matrix(product[~heavy.is_skipped], reviewer[~heavy.is_skipped], shape)
-    by_reviewer = _matrix(reviewer, product, shape[::-1])
+    bought = incidence(product[~heavy.is_skipped], reviewer[~heavy.is_skipped], shape)
+    by_reviewer = incidence(reviewer, product, shape[::-1])
     work = np.asarray(bought @ written).cumsum()
     starts = np.flatnonzero(np.diff(work // PAIRS_PER_BLOCK, prepend=-1))
     found, total = [], 0
@@ -74,11 +70,6 @@ class _HeavyReviewers:
         if not self._skips_any:
             return 0
         return np.bitwise_count(self._skipped[first] & self._reviewed_by[second])
-
-
-def _matrix(rows: Ints, columns: Ints, shape: tuple[int, int]) -> _Counts:
-    entries = rows.astype(np.int32), columns.astype(np.int32)
-    return sp.csr_array((np.ones(len(rows), dtype=np.int32), entries), shape=shape)
 
 
 def _require_room(edges: int) -> None:

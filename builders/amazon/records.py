@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from builders.amazon.json_records import JsonArray, JsonLines
 from builders.amazon.stream import read_start
 from builders.delimited import Delimited, fold
-from builders.tabular import Table, read_table
+from builders.tabular import Table, dropped_rows, read_table
 from snapshots.provenance import Drop
 from snapshots.support.errors import InputError
 
@@ -144,5 +144,5 @@ class _Ratings:
         except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
             raise InputError(f"{self.file} cannot be read ({error}). Download it again.") from None
         skipped = blank_lines + self._layout.header_line
-        self.dropped = (Drop(unit="rows", reason=f"{self.file.name}: no rating", count=skipped),)
+        self.dropped = dropped_rows(self.file, "no rating", skipped)
         yield pa.table(columns[:2], names=self.fields).select(fields)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from builders.assembly import drops, undirected
 from builders.tables.settings import TableSettings
-from builders.tabular import Table
+from builders.tabular import Table, to_numbers
 from snapshots.arrays import Ints
 from snapshots.provenance import Drop
 from snapshots.support.errors import InputError
@@ -57,7 +57,7 @@ def read_edges(
 
 
 def _look_up(cells: pa.ChunkedArray, keys: pa.ChunkedArray) -> Ints:
-    return np.array(pc.index_in(cells, keys).fill_null(_ABSENT).to_numpy(), dtype=np.int64)
+    return to_numbers(pc.index_in(cells, keys))
 
 
 def _without_decimals(ids: pa.ChunkedArray) -> pa.ChunkedArray:

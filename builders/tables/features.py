@@ -7,7 +7,7 @@ from builders.tables.columns import Roles
 from builders.tables.numbers import Block, read_numbers
 from builders.tables.settings import TableSettings
 from builders.tabular import Table
-from builders.text import strip_markup, word_rows
+from builders.text import word_rows
 from snapshots.arrays import Rows, as_rows
 from snapshots.support.errors import InputError
 from snapshots.support.progress import track
@@ -28,8 +28,8 @@ def read_features(
     if blocks:
         parts.append(as_rows(np.hstack(blocks)))
     if roles.text:
-        vocabulary, rows = word_rows(
-            strip_markup(table.text(roles.text))[0],
+        vocabulary, rows, _ = word_rows(
+            table.text(roles.text),
             words=settings.words,
             stop_words=settings.stop_words,
             stem=settings.stem,

@@ -12,16 +12,11 @@ from builders.tables.columns import Roles
 from builders.tables.numbers import MISSING
 from builders.tabular import Table, to_flags
 from snapshots.arrays import Ints
-from snapshots.graph import UNKNOWN, Split
+from snapshots.graph import SPLIT_SPELLINGS, UNKNOWN, Split
 from snapshots.provenance import Drop
 from snapshots.support.errors import InputError
 
-_SPLIT_SPELLINGS = {
-    **dict.fromkeys(("train", "training", "trn"), Split.TRAIN),
-    **dict.fromkeys(("val", "valid", "validation", "validate", "dev"), Split.VAL),
-    **dict.fromkeys(("test", "testing", "tst"), Split.TEST),
-    **dict.fromkeys(("none", "unlabelled", "unlabeled", "unused", *MISSING), Split.NONE),
-}
+_SPLIT_SPELLINGS = SPLIT_SPELLINGS | dict.fromkeys(MISSING, Split.NONE)
 _TOTALS = ("Total", "TOTAL", "total", "Totals", "Grand Total", "Sum")
 _DECIMAL = re.compile(r"[-+]?\d+(\.\d+)?")
 

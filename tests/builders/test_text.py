@@ -9,6 +9,10 @@ from builders import text
 from builders.text import known_word_rows, strip_markup, word_rows
 
 
+def column(*texts):
+    return pa.chunked_array([texts], pa.string())
+
+
 def words_by_text(vocabulary, rows):
     return [{vocabulary[word] for word in np.flatnonzero(row)} for row in rows.toarray()]
 
@@ -18,7 +22,7 @@ def test_words_are_those_of_scikit_learn(texts):
     texts = [*texts, "some words"]
     reference = CountVectorizer(binary=True)
     expected = reference.fit_transform(texts).toarray()
-    vocabulary, rows = word_rows(pa.array(texts), words=1000)
+    vocabulary, rows, _ = word_rows(column(*texts), words=1000)
     assert list(vocabulary) == list(reference.get_feature_names_out())
     assert np.array_equal(rows.toarray(), expected)
 
@@ -27,29 +31,29 @@ def test_words_are_those_of_scikit_learn(texts):
 def test_the_words_in_most_texts_win_and_ties_go_by_the_alphabet(monkeypatch, batch_bytes):
     monkeypatch.setattr(text, "_BATCH_BYTES", batch_bytes)
     texts = pa.chunked_array([["zz yy yy yy yy", None], ["zz bb", "cc, ZZ!", "a"]])
-    vocabulary, rows = word_rows(texts, words=2)
+    vocabulary, rows, _ = word_rows(texts, words=2)
     assert vocabulary == ("bb", "zz")
     assert rows.toarray().tolist() == [[0, 1], [0, 0], [1, 1], [0, 1], [0, 0]]
 
 
 def test_stop_words_and_stems():
-    texts = pa.array(["The hoses are leaking", "a hose leaks"])
+    texts = column("The hoses are leaking", "a hose leaks")
     assert word_rows(texts, stop_words=True)[0] == ("hose", "hoses", "leaking", "leaks")
     found = word_rows(texts, stop_words=True, stem=True)
-    assert words_by_text(*found) == [{"hose", "leak"}] * 2
+    assert words_by_text(found.vocabulary, found.rows) == [{"hose", "leak"}] * 2
 
 
 def test_a_letter_and_its_separate_accent_are_one_letter():
-    assert word_rows(pa.array(["caf\u00e9", "cafe\u0301"]))[0] == ("café",)
+    assert word_rows(column("caf\u00e9", "cafe\u0301"))[0] == ("café",)
 
 
 def test_rows_over_a_given_vocabulary():
-    rows = known_word_rows(pa.array(["green hoses", None]), ["hose", "absent"], stem=True)
+    rows = known_word_rows(column("green hoses", None), ["hose", "absent"], stem=True)
     assert rows.toarray().tolist() == [[1, 0], [0, 0]]
 
 
 def test_no_words_give_an_empty_vocabulary():
-    vocabulary, rows = word_rows(pa.array([None, "!"], pa.string()))
+    vocabulary, rows, _ = word_rows(column(None, "!"))
     assert (vocabulary, rows.shape) == ((), (2, 0))
 
 
