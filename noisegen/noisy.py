@@ -2,18 +2,21 @@
 
 import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+import scipy.sparse as sp
+from numpy.typing import ArrayLike
 from pydantic import JsonValue
 
 from snapshots import pairs
 from snapshots.arrays import Ints, Rows, as_rows
-from snapshots.graph import Graph, Split
+from snapshots.graph import Graph, HeldOutLinks, Split
 from snapshots.snapshot import Snapshot
 from snapshots.support.errors import InputError
 from snapshots.truth import Change
+
+T = TypeVar("T")
 
 
 class Noisy:
@@ -141,16 +144,14 @@ def _checked_labels(graph: Graph, labels: ArrayLike, cause: str) -> Ints:
     return given.astype(np.int64)
 
 
-def _read_only(graph: Graph) -> Graph:
-    """Views that turn a write in place, which no record would show, into an error."""
-    features = copy.copy(graph.features)
-    for part in ("data", "indices", "indptr"):
-        setattr(features, part, _locked(getattr(features, part)))
-    arrays = {name: _locked(getattr(graph, name)) for name in ("keys", "edges", "labels", "split")}
-    return graph.replace(features=features, **arrays)
-
-
-def _locked(array: NDArray[Any]) -> NDArray[Any]:
-    view = array.view()
-    view.flags.writeable = False
-    return view
+def _read_only(part: T) -> T:
+    """A graph, or a part of one, as views that turn an unrecorded write into an error."""
+    if isinstance(part, np.ndarray):
+        view = part.view()
+        view.flags.writeable = False
+        return cast(T, view)
+    if not isinstance(part, Graph | HeldOutLinks | sp.csr_array):
+        return part
+    locked = copy.copy(part)
+    vars(locked).update({name: _read_only(value) for name, value in vars(part).items()})
+    return cast(T, locked)

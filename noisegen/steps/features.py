@@ -17,6 +17,7 @@ Mode: TypeAlias = Literal[
 ]
 
 _EPSILON = 1e-15
+_BLOCK_ROWS = 2048
 
 
 class FeatureSettings(Settings):
@@ -42,6 +43,14 @@ def corrupt_rows(
 
 def mix_rows(own: Rows, other: Rows, shares: Floats, rng: np.random.Generator) -> Rows:
     """Take each entry of row i from `other` with probability `shares[i]`, else from `own`."""
+    # In blocks, since the steps' temporaries are many times the size of the rows.
+    starts = range(0, max(len(shares), 1), _BLOCK_ROWS)
+    blocks = (slice(start, start + _BLOCK_ROWS) for start in starts)
+    mixed = [_mix_block(own[rows], other[rows], shares[rows], rng) for rows in blocks]
+    return as_rows(sp.vstack(mixed, format="csr"))
+
+
+def _mix_block(own: Rows, other: Rows, shares: Floats, rng: np.random.Generator) -> Rows:
     taken = as_rows(own != other)
     taken.data *= rng.random(taken.nnz) < np.repeat(shares, np.diff(taken.indptr))
     return as_rows(own - own.multiply(taken) + other.multiply(taken))
@@ -64,30 +73,29 @@ def _choose_mode(features: Rows, settings: FeatureSettings) -> Mode:
 def _noisy_rows(
     features: Rows, nodes: Ints, mode: Mode, mix: float, rng: np.random.Generator
 ) -> Rows:
-    own, (num_nodes, width) = features[nodes], features.shape
+    size, (num_nodes, width) = len(nodes), features.shape
     match mode:
         case "redraw":
-            return _bernoulli_like(own, rng)
+            return _bernoulli_like(features[nodes], rng)
         case "flip":
+            own = features[nodes]
             return as_rows(own != _bernoulli_like(own, rng))
         case "shuffle":
-            return _scatter(own, rng)
+            return _scatter(features[nodes], rng)
         case "frequency":
             frequencies = np.bincount(features.indices, minlength=width) / features.nnz
-            return _scatter(own, rng, frequencies)
+            return _scatter(features[nodes], rng, frequencies)
         case "resample":
-            size = len(nodes)
             return _by_column(features, size, lambda column: rng.choice(column, size))
         case "gaussian":
-            size = len(nodes)
             return _by_column(
                 features, size, lambda column: rng.normal(column.mean(), column.std(), size)
             )
         case "swap" | "mix":
-            others = (nodes + rng.integers(1, max(num_nodes, 2), len(nodes))) % num_nodes
+            others = (nodes + rng.integers(1, max(num_nodes, 2), size)) % num_nodes
             if mode == "swap":
                 return features[others]
-            return mix_rows(own, features[others], np.full(len(nodes), mix), rng)
+            return mix_rows(features[nodes], features[others], np.full(size, mix), rng)
     assert_never(mode)
 
 
@@ -123,5 +131,9 @@ def _by_column(features: Rows, size: int, draw: Callable[[Floats], Floats]) -> R
         "Feature noise on dense columns",
         "Use feature_mode=shuffle, which keeps rows sparse.",
     )
-    columns = features.toarray(order="F").T
-    return as_rows(np.stack([draw(column) for column in columns], axis=1, dtype=np.float32))
+    # A block at a time: SciPy would first make a whole sparse copy in column order.
+    columns = np.empty((width, num_nodes), dtype=np.float32)
+    for start in range(0, num_nodes, _BLOCK_ROWS):
+        columns[:, start : start + _BLOCK_ROWS] = features[start : start + _BLOCK_ROWS].toarray().T
+    drawn = np.stack([draw(column) for column in columns], dtype=np.float32)
+    return as_rows(np.ascontiguousarray(drawn.T))

@@ -7,9 +7,10 @@ import scipy.sparse as sp
 from pydantic import NonNegativeInt, PositiveInt
 
 from noisegen.noisy import Noisy
-from snapshots.arrays import Ints, Rows, as_rows, is_binary, replace_rows
+from snapshots.arrays import Ints, Rows, as_rows, incidence, is_binary, replace_rows
 from snapshots.graph import UNKNOWN, Graph
 from snapshots.snapshot import Snapshot
+from snapshots.statistics import degrees
 from snapshots.support.errors import InputError, unknown_name
 from snapshots.support.memory import require_memory
 from snapshots.support.settings import Settings, Share
@@ -59,7 +60,7 @@ def write_fake_reviews(
         texts = texts[_typical_of(members, clean, texts) if has_reviews else members]
         noisy = noisy.note(source=clean.class_names[source], target=clean.class_names[target])
     else:
-        by_popularity = np.argsort(-np.diff(clean.adjacency.indptr), kind="stable")
+        by_popularity = np.argsort(-degrees(clean), kind="stable")
         popular = settings.pool if settings.kind == "camouflage" else 0
         others, cover = by_popularity[popular:], by_popularity[:popular]
         products = _choose_products(others, cover, settings, product_rng)
@@ -138,7 +139,7 @@ def _typical_of(members: Ints, clean: Graph, reviews: Rows) -> Ints:
 def _with_reviews(features: Rows, products: Ints, texts: Rows) -> Rows:
     """Words are joined to 0/1 rows, added to counts, and averaged into real-valued rows."""
     nodes, owners, counts = np.unique(products, return_inverse=True, return_counts=True)
-    total = features[nodes] + _incidence(owners, np.arange(len(owners))) @ texts
+    total = features[nodes] + incidence(owners, np.arange(len(owners))) @ texts
     if is_binary(features):
         total.data[:] = 1
     elif (features.data % 1).any():
@@ -148,7 +149,7 @@ def _with_reviews(features: Rows, products: Ints, texts: Rows) -> Rows:
 
 def _link_products(noisy: Noisy, products: Ints, settings: FraudsterSettings) -> Noisy:
     accounts = np.repeat(np.arange(len(products)), products.shape[1])
-    fake = _incidence(products.ravel(), accounts)
+    fake = incidence(products.ravel(), accounts)
     shared = sp.triu(fake @ fake.T, k=1)
     linked = np.stack([shared.row, shared.col], axis=1).astype(np.int64)
     if settings.threshold:
@@ -170,7 +171,7 @@ def _real_shared(graph: Graph, linked: Ints) -> Ints:
         return np.zeros(0, dtype=np.int64)
     reviewers, nodes = graph.purchases.T
     touched, places = np.unique(linked.ravel(), return_inverse=True)
-    real = _incidence(nodes, reviewers, graph.num_nodes)[touched]
+    real = incidence(nodes, reviewers, (graph.num_nodes, reviewers.max(initial=0) + 1))[touched]
     return np.asarray((real @ real.T)[places[::2], places[1::2]], dtype=np.int64)
 
 
@@ -179,9 +180,3 @@ def _built_threshold(snapshot: Snapshot) -> int:
         if step.command == "build" and isinstance(found := step.options.get("min_shared"), int):
             return found
     return 2
-
-
-def _incidence(rows: Ints, columns: Ints, height: int | None = None) -> Rows:
-    """The 0/1 matrix that has those entries."""
-    shape = height or int(rows.max()) + 1, int(columns.max(initial=0)) + 1
-    return as_rows(sp.csr_array((np.ones(len(rows), dtype=bool), (rows, columns)), shape=shape))

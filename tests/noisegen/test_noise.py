@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -168,3 +169,19 @@ def test_the_examples_in_the_docs_run(cli, clean):
     assert "hubs.py" not in manifest
     assert len(change.added_edges) > 70
     assert np.isin(change.added_edges, step["notes"]["hubs"]).any(axis=1).all()
+
+
+@pytest.mark.parametrize(
+    "array", ["links.pairs", "links.is_edge", "review_words.data", "purchases", "public_split"]
+)
+def test_the_optional_parts_of_a_graph_are_read_only_too(clean, array):
+    graph = noisygraph.split(clean, scheme="links").graph
+    graph = graph.replace(
+        review_words=graph.features[:3], purchases=graph.edges[:3], public_split=graph.split
+    )
+    with pytest.raises(ValueError, match="read-only"):
+        run(
+            noisygraph.Snapshot(graph, clean.provenance),
+            lambda noisy: attrgetter(array)(noisy.graph).fill(0),
+        )
+    assert attrgetter(array)(graph).flags.writeable

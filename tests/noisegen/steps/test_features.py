@@ -75,3 +75,12 @@ def test_swap_and_mix_copy_from_one_other_node(rows):
 def test_binary_modes_refuse_other_values(rows, mode):
     with pytest.raises(noisygraph.InputError, match="0/1 features"):
         rows(first_columns(5) * 2, feature_mode=mode)
+
+
+@pytest.mark.parametrize("mode", ["mix", "resample", "gaussian"])
+def test_the_size_of_the_blocks_changes_nothing(monkeypatch, mode):
+    clean = noisygraph.planted(nodes=50, features=6, words=0)
+    whole = noisygraph.corrupt(clean, noise="features", feature_mode=mode)
+    monkeypatch.setattr("noisegen.steps.features._BLOCK_ROWS", 4)
+    in_blocks = noisygraph.corrupt(clean, noise="features", feature_mode=mode)
+    assert in_blocks.content_hash == whole.content_hash
