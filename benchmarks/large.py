@@ -26,6 +26,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import Any
 from unittest.mock import patch
 
 from harness.cases import Case, few_epochs
@@ -55,7 +56,7 @@ def simulate(out: Path, size: dict[str, int]) -> None:
     noisygraph.save(noisygraph.planted(words=0, **size), out)
 
 
-def fit(snapshot: Path, model: str, device: str, settings: dict[str, object]) -> Figures:
+def fit(snapshot: Path, model: str, device: str, settings: dict[str, Any]) -> Figures:
     """Train, with a clock on the loop that every stage of every model runs in."""
     stages: list[list[float]] = []
     epochs_of = noisygraph.Trainer.__iter__

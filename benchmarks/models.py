@@ -9,6 +9,7 @@ GCN's, on one thread, so that GCN is timed again in this run and serves as the u
 import runpy
 import statistics
 from pathlib import Path
+from typing import Any
 
 import torch
 from harness.measuring import parser_for
@@ -17,7 +18,7 @@ import noisygraph
 
 UNIT_EPOCHS = 200
 # Model, settings, and the cost of one of the authors' epochs in epochs of the plain GCN.
-CASES = [
+CASES: list[tuple[str, dict[str, Any], float]] = [
     ("gsnn-m", {"preset": "attack", "epochs": 200}, 2.2),
     ("evennet", {"epochs": 62}, 3.6),
     ("airgnn", {"epochs": 505}, 3.2),

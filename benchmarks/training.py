@@ -9,13 +9,17 @@ settings, and validate every epoch. Times include preparation.
 
 import runpy
 from pathlib import Path
+from typing import Any
 
 import torch
 from harness.measuring import parser_for
 
 import noisygraph as ng
 
-CASES = {"gcn": (200, {}), "pringle": (40, {"preset": "cora-fdgn50"})}
+CASES: dict[str, tuple[int, dict[str, Any]]] = {
+    "gcn": (200, {}),
+    "pringle": (40, {"preset": "cora-fdgn50"}),
+}
 
 
 def main() -> None:

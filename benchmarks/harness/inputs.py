@@ -121,7 +121,7 @@ def _write_planetoid(graph: Graph, files: list[Path]) -> None:
 
 def _write_ogb(graph: Graph, file: Path) -> None:
     parts = {"train": Split.TRAIN, "valid": Split.VAL, "test": Split.TEST}
-    matrices = {
+    matrices: dict[str, np.ndarray] = {
         "raw/node-feat": graph.features.toarray(),
         "raw/edge": graph.edges,
         "raw/node-label": graph.labels[:, None],
