@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
 from snapshots.graph import Graph
 from snapshots.hashing import content_hash
-from snapshots.provenance import Provenance, Step
+from snapshots.provenance import CLEANING_CAUSES, Provenance, Step
 from snapshots.truth import Change, undo
 
 if TYPE_CHECKING:
@@ -34,7 +35,12 @@ class Snapshot:
 
     @property
     def is_noisy(self) -> bool:
-        return bool(self.changes)
+        return bool(self._since_clean)
+
+    @property
+    def _since_clean(self) -> list[Change]:
+        """The stages from the first noise on. Cleaning does not make an earlier state the truth."""
+        return list(dropwhile(lambda change: change.cause in CLEANING_CAUSES, self.changes))
 
     @cached_property
     def content_hash(self) -> str:
@@ -44,7 +50,7 @@ class Snapshot:
     @cached_property
     def clean_graph(self) -> Graph:
         """The graph from before any noise."""
-        return undo(self.graph, self.changes)
+        return undo(self.graph, self._since_clean)
 
     @cached_property
     def net_change(self) -> Change:

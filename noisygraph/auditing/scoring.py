@@ -3,7 +3,6 @@
 import numpy as np
 
 from noisygraph.auditing.judging import Findings, Suspicion
-from noisygraph.inspecting.figures import from_first_noise
 from snapshots import pairs
 from snapshots.arrays import Flags, Floats
 from snapshots.snapshot import Snapshot
@@ -43,10 +42,9 @@ def _precision_at(k: int, scores: Floats, wrong: Flags) -> float:
 
 
 def _really_wrong(snapshot: Snapshot, found: Findings) -> dict[str, Flags] | None:
-    noisy = from_first_noise(snapshot)
-    if not noisy.is_noisy:
+    if not snapshot.is_noisy:
         return None
-    graph, net = noisy.graph, noisy.net_change
+    graph, net = snapshot.graph, snapshot.net_change
     return {
         "labels": np.isin(found.nodes, net.label_nodes),
         "edges": pairs.contains(net.added_edges, graph.edges),

@@ -1,8 +1,5 @@
 """What `inspect` and a dataset card say of a snapshot, with cleaning told apart from noise."""
 
-import dataclasses
-from itertools import dropwhile
-
 from snapshots.provenance import CLEANING_CAUSES
 from snapshots.snapshot import Snapshot
 from snapshots.statistics import Figures, summarise
@@ -10,23 +7,12 @@ from snapshots.statistics import Figures, summarise
 
 def describe(snapshot: Snapshot) -> Figures:
     """The snapshot's statistics and history, as plain JSON values."""
-    figures = summarise(from_first_noise(snapshot))
+    figures = summarise(snapshot)
     if noise := figures["noise"]:
         noise["by_cause"] = [
             stage for stage in noise["by_cause"] if stage["cause"] not in CLEANING_CAUSES
         ]
-    return figures | {"content_hash": snapshot.content_hash, "cleaning": _cleaning(snapshot)}
-
-
-def from_first_noise(snapshot: Snapshot) -> Snapshot:
-    """The snapshot without the record of any cleaning that came before all noise.
-
-    Cleaning a graph does not make its earlier state the truth.
-    """
-    changes = tuple(dropwhile(lambda change: change.cause in CLEANING_CAUSES, snapshot.changes))
-    if len(changes) == len(snapshot.changes):
-        return snapshot
-    return dataclasses.replace(snapshot, changes=changes)
+    return figures | {"cleaning": _cleaning(snapshot)}
 
 
 def _cleaning(snapshot: Snapshot) -> Figures | None:

@@ -6,7 +6,6 @@ import warnings
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from noisygraph.inspecting.figures import from_first_noise
 from noisygraph.inspecting.plots.edges import draw_degrees, draw_homophily
 from noisygraph.inspecting.plots.labels import draw_class_sizes, draw_transitions
 from noisygraph.inspecting.plots.neighbourhood import draw_neighbourhood
@@ -20,8 +19,7 @@ def render(snapshot: Snapshot, file_format: str) -> bytes:
     undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(file_format)
     with matplotlib.style.context(["default", SETTINGS]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure = _draw(from_first_noise(snapshot))
-        figure.savefig(file, format=file_format, dpi=120, metadata=undated)
+        _draw(snapshot).savefig(file, format=file_format, dpi=120, metadata=undated)
     return file.getvalue()
 
 

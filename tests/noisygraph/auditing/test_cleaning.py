@@ -56,6 +56,9 @@ def test_held_out_links_stay_as_they_are(tmp_path):
 
 def test_cleaning_is_not_taken_for_ground_truth(only_cleaned):
     assert "auroc" not in noisygraph.audit(only_cleaned).figures["edges"]
+    assert "test_accuracy_corrupted" not in noisygraph.train(only_cleaned, "mlp", epochs=1).metrics
+    later = noisygraph.corrupt(only_cleaned, noise="edges")
+    assert np.array_equal(later.clean_graph.edges, only_cleaned.graph.edges)
 
 
 def test_inspect_tells_cleaning_from_noise(cli, noisy, audited):
