@@ -4,8 +4,9 @@
     python benchmarks/everything.py FOLDER --only '^corrupt' 'train gcn' --ways api --again
 
 The usual size is a simulated graph like Cora, or a simulated dump of 70,000 reviews; the other is
-ten times that. Models run five epochs, after two of each earlier stage. `download` fetches from a
-server inside this process. Run it again to go on; FOLDER/results.jsonl has every figure.
+ten times that. Models run five epochs, after two of each earlier stage (BGCN's run in full).
+`download` fetches from a server inside this process. Run it again to go on where it stopped;
+FOLDER/results.jsonl has every figure.
 
 Each case has a process of its own, and includes loading and saving. On the command line that is a
 new interpreter, start-up included. For the API it is a fork that has imported torch and has done

@@ -7,9 +7,10 @@
     python benchmarks/large.py FOLDER --snapshot processed/computers
 
 The graph is simulated once and kept in FOLDER, with large.jsonl, from which a second run goes on.
-Each fit is a process of its own. It runs a few epochs, after two of each earlier stage, or with
---full the model's defaults. "An epoch" is the median of the last stage, "preparation" is the fit
-less the epochs of all stages, and the whole process also imports, loads and scores.
+Each fit is a process of its own. It runs a few epochs, after two of each earlier stage (BGCN's run
+in full), or with --full the model's defaults. "An epoch" is the median of the last stage,
+"preparation" is the fit less the epochs of all stages, and the whole process also imports, loads
+and scores.
 
 The yardstick has `fit(tables, "gcn", epochs)`, which returns its `fit_seconds`. It runs on the CPU,
 for 200 epochs with --full, and its preparation is what one epoch takes beyond the later ones.

@@ -16,7 +16,7 @@ Growth = Literal["linear", "quadratic", "dense", "fixed"]
 OUT, MIRROR = "{out}", "{mirror}"
 
 _EPOCHS = 5
-_STAGE = re.compile(r".*_epochs|warm_?up|burn_in|iterations|walk_steps")
+_STAGE = re.compile(r".*_epochs|warm_?up|walk_steps")
 _QUADRATIC = re.compile(r"N²|N·\|")
 _DENSE_MODELS = ("ggp", "prognn", "wsgnn")
 # The attacks weigh every pair, so they get a few flips or steps.
@@ -82,6 +82,8 @@ def all_cases() -> list[Case]:
 def few_epochs(model: Figures, epochs: int) -> dict[str, object]:
     """Settings that make a model run exactly `epochs`, after two of each earlier stage."""
     stages = {name: 2 for name in model["settings"] if _STAGE.fullmatch(name)}
+    if model["name"] == "bgcn":  # Its early stages decide how many edges each epoch draws.
+        stages = {}
     return {"epochs": epochs, "patience": 0, **stages}
 
 
