@@ -10,7 +10,8 @@ from zoo.functional import cross_entropy
 from zoo.observed import Observed
 from zoo.optimizer import Adam, Optimizer
 from zoo.prediction import EdgeScores, Prediction, Validator
-from zoo.settings import Preset, Range, SearchSpace, Training
+from zoo.search.finder import Finder
+from zoo.settings import Preset, Range, SearchSettings, SearchSpace, Training
 from zoo.trainer import Epoch, train
 
 
@@ -110,6 +111,10 @@ class Model(nn.Module):
     def supervised_loss(self, logits: Tensor) -> Tensor:
         """Mean cross-entropy on the training nodes, given logits for all nodes."""
         return cross_entropy(logits.index_select(0, self.labelled), self.targets)
+
+    def finder(self, settings: SearchSettings) -> Finder:
+        """A search for similar rows that leaves its recall in the run's notes."""
+        return Finder(settings, self.graph.device, self.notes)
 
     def node_scores(self) -> Mapping[str, Tensor]:
         """(N,) values that the run should keep, such as an uncertainty."""

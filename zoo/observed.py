@@ -86,6 +86,19 @@ class Observed:
         """Each edge once, in the order of `edges`."""
         return self.pattern(self.edges)
 
+    @cached_property
+    def _edge_of_entry(self) -> Tensor:
+        first, second = self.edges.T
+        entries = np.concatenate([second, first]), np.concatenate([first, second])
+        numbers = np.tile(np.arange(len(self.edges), dtype=np.int32), 2)
+        placed = sp.csr_array((numbers, entries), shape=(self.num_nodes, self.num_nodes))
+        return torch.as_tensor(placed.data, device=self.device)
+
+    def weighted_edges(self, weights: Tensor) -> SparseMatrix:
+        """The symmetric matrix with one weight for each of `edges`."""
+        values = weights.index_select(0, self._edge_of_entry)
+        return SparseMatrix(self.adjacency.pattern, values, symmetric=True)
+
     def matrix(self, rows: Rows) -> Matrix:
         """Rows derived from the features, in the form that multiplies fastest."""
         return as_matrix(rows, self.device)

@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import zoo.models
@@ -13,7 +14,7 @@ from snapshots.support.plugins import is_plugin, load_plugin
 from zoo.model import Model
 from zoo.settings import Range, Training
 
-ModelLike = str | type[Model]
+ModelLike = str | Path | type[Model]
 
 
 def model_names() -> list[str]:
@@ -23,8 +24,9 @@ def model_names() -> list[str]:
 
 def find_model(model: ModelLike) -> type[Model]:
     """The class for a built-in name or for `FILE.py[:CLASS]`. A class is returned as it is."""
-    if not isinstance(model, str):
+    if not isinstance(model, str | Path):
         return model
+    model = str(model)
     if is_plugin(model):
         plugin: type[Model] = load_plugin(model, "model", _is_model)
         return plugin

@@ -39,6 +39,25 @@ class Training(Settings):
     weight_decay: WeightDecay = 5e-4
 
 
+LARGEST_EXACT_SEARCH = 30_000
+_SEARCH_BUDGET = 8192
+Search = Annotated[
+    Literal["exact", "approximate", "auto"],
+    Field(
+        description="How to find similar nodes: exact (quadratic time), approximate, or auto, "
+        f"which is approximate above {LARGEST_EXACT_SEARCH:,} nodes.",
+    ),
+]
+
+
+class SearchSettings(Settings):
+    """Only departures from the exact search are recorded, and so enter a stored result's key."""
+
+    search: Search = Field("exact", exclude_if=lambda search: search == "exact")
+    search_budget: int = Field(_SEARCH_BUDGET, ge=1, exclude_if=lambda n: n == _SEARCH_BUDGET)
+    """About how many nodes an approximate search compares with each. More raise its recall."""
+
+
 @dataclass(frozen=True)
 class Range:
     """An interval of a search space. A tuple of values is the other kind of entry."""

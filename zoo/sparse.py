@@ -164,20 +164,22 @@ def as_matrix(rows: Rows, device: torch.device | str) -> Matrix:
 
 
 class Normalised:
-    """D^-½ (W + loop·I) D^-½ for weights W that are being learned; D holds the row sums.
+    """D^-½ (Σ_k W_k + loop·I) D^-½ for sets of weighted edges W_k; D holds the row sums.
 
     Gradients reach the weights, through the degrees too. A row that sums to 0 gives 0.
     """
 
-    def __init__(self, weights: SparseMatrix, loop: float = 1.0) -> None:
-        degrees = weights.row_sums() + loop
-        self.weights, self.loop = weights, loop
+    def __init__(self, *edge_sets: SparseMatrix, loop: float = 1.0) -> None:
+        degrees = torch.stack([edges.row_sums() for edges in edge_sets]).sum(0) + loop
+        self.edge_sets, self.loop = edge_sets, loop
         self.scale = degrees.masked_fill(degrees <= 0, torch.inf).rsqrt()[:, None]
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         scaled = self.scale * dense
-        gathered = self.weights @ scaled
-        return self.scale * (gathered.add(scaled, alpha=self.loop) if self.loop else gathered)
+        gathered = (self.edge_sets[0] @ scaled).add_(scaled, alpha=self.loop)
+        for edges in self.edge_sets[1:]:
+            gathered += edges @ scaled
+        return self.scale * gathered
 
 
 def _multiply(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:

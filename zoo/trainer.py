@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
+from snapshots.support.errors import InputError
 from snapshots.support.progress import track
 from zoo.links import link_loss
 from zoo.optimizer import Optimizer
@@ -117,6 +118,8 @@ def train(model: "Model", validate: Validator | None, optimizers: Sequence[Optim
     encoded = model.encode()
     for epoch in trainer:
         prediction = model(encoded)
+        if not isinstance(prediction, Prediction):
+            raise InputError(f"{model.name}'s forward must return noisygraph.Prediction(logits).")
         trainer.step(with_link_loss(model, prediction, model.loss(prediction, epoch)), *optimizers)
         encoded = model.encode()
         trainer.check(partial(model, encoded))

@@ -18,11 +18,12 @@ from noisegen.steps.sampling import choose_columns, choose_share
 from snapshots import pairs
 from snapshots.arrays import replace_rows
 from snapshots.support.settings import Share
+from zoo.settings import SearchSettings
 
 _Scale = Annotated[float, Field(ge=0, le=1000)]
 
 
-class FdgnSettings(FeatureSettings):
+class FdgnSettings(SearchSettings, FeatureSettings):
     rate: Share = 0.3
     """The share of the nodes chosen, and the random edges as a share of the clean graph's."""
     k: PositiveInt | None = None
@@ -71,6 +72,9 @@ def fsdgn(noisy: Noisy, rng: np.random.Generator, settings: FsdgnSettings) -> No
 def _features_then_edges(
     noisy: Noisy, rng: np.random.Generator, settings: FdgnSettings, prefix: str
 ) -> Noisy:
+    from zoo.devices import choose_device
+    from zoo.search.finder import Finder
+
     node_rng, feature_rng, edge_rng = rng.spawn(3)
     clean = noisy.clean
     nodes = choose_share(np.arange(clean.num_nodes), settings.rate, node_rng)
@@ -79,8 +83,9 @@ def _features_then_edges(
 
     k = settings.k or max(1, round(clean.num_edges / clean.num_nodes))
     links = k * settings.similar_edge_scale
-    cause = f"{prefix}-similar-edges"
-    return link_similar(noisy, edge_rng, nodes, links, cause, settings.device).note(k=k)
+    finder = Finder(settings, choose_device(settings.device))
+    noisy = link_similar(noisy, edge_rng, nodes, links, f"{prefix}-similar-edges", finder)
+    return noisy.note(k=k, **finder.notes)
 
 
 def _feed_back(noisy: Noisy, rng: np.random.Generator, strength: float) -> Noisy:
@@ -94,5 +99,9 @@ def _feed_back(noisy: Noisy, rng: np.random.Generator, strength: float) -> Noisy
     return noisy.change("fsdgn-feedback", features=replace_rows(graph.features, nodes, rows))
 
 
-FDGN = Noise("fdgn", fdgn, FdgnSettings)
-FSDGN = Noise("fsdgn", fsdgn, FsdgnSettings)
+def _searches_exactly(settings: FdgnSettings) -> bool:
+    return settings.search == "exact"
+
+
+FDGN = Noise("fdgn", fdgn, FdgnSettings, portable=_searches_exactly)
+FSDGN = Noise("fsdgn", fsdgn, FsdgnSettings, portable=_searches_exactly)

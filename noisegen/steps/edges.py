@@ -1,6 +1,7 @@
 """Ways to corrupt edges."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from snapshots import pairs
 from snapshots.arrays import Ints
 from snapshots.graph import Graph
 from snapshots.support.memory import require_memory
+
+if TYPE_CHECKING:
+    from zoo.search.finder import Finder
 
 _BYTES_PER_NEW_EDGE = 200
 
@@ -40,16 +44,13 @@ def remove_random_edges(noisy: Noisy, rng: np.random.Generator, share: float) ->
 
 
 def link_similar(
-    noisy: Noisy, rng: np.random.Generator, nodes: Ints, k: float, cause: str, device: str
+    noisy: Noisy, rng: np.random.Generator, nodes: Ints, k: float, cause: str, finder: "Finder"
 ) -> Noisy:
     """Link each node to the k non-neighbours whose clean rows are nearest to its present row.
 
     A fractional k is met on average. Rows with a cosine of 0 have nothing in common and are
     not linked: all would tie, and the first nodes would collect the edges of every empty row.
     """
-    from zoo.devices import choose_device
-    from zoo.nearest import nearest
-
     graph = noisy.graph
     k = min(k, graph.num_nodes - 1)
     if k == 0 or len(nodes) == 0:
@@ -57,12 +58,8 @@ def link_similar(
     _require_room(len(nodes) * k)
     loops = np.stack([nodes, nodes], axis=1)
     barred = pairs.adjacency(np.concatenate([taken_pairs(graph), loops]), graph.num_nodes)
-    partners, cosines = nearest(
-        graph.features[nodes],
-        noisy.clean.features,
-        math.ceil(k),
-        exclude=barred[nodes],
-        device=choose_device(device),
+    partners, cosines = finder.nearest(
+        graph.features[nodes], noisy.clean.features, math.ceil(k), barred[nodes]
     )
     wanted = np.arange(math.ceil(k)) + rng.random((len(nodes), 1)) < k
     rows, ranks = np.nonzero(wanted & (partners >= 0) & (cosines != 0))

@@ -4,13 +4,13 @@ from noisygraph.api.folders import check_outputs
 from noisygraph.auditing.cleaning import cleaned
 from noisygraph.auditing.judging import judge
 from noisygraph.auditing.result import Audit
-from noisygraph.auditing.scaling import balanced
 from noisygraph.auditing.scoring import summarise
 from noisygraph.auditing.tables import edge_and_row_tables, label_table
 from snapshots.storage import SnapshotLike, load, save
 from snapshots.support.folders import PathLike
 from snapshots.support.settings import check_seed
 from zoo.devices import choose_device
+from zoo.trust.embedding import balanced
 
 __all__ = ["Audit", "audit"]
 
@@ -32,7 +32,7 @@ def audit(
     seed, chosen = check_seed(seed), choose_device(device)
     check_outputs(snapshot, {"--out": out, "--clean": clean}, force)
     snapshot = load(snapshot)
-    graph = balanced(snapshot.graph)
+    graph = snapshot.graph.replace(features=balanced(snapshot.graph.features))
     found = judge(graph, seed, chosen)
     result = Audit(
         snapshot,

@@ -4,7 +4,6 @@ import numpy as np
 
 from noisegen.noisy import Noisy
 from noisygraph.auditing.judging import FOLDS, judge
-from noisygraph.auditing.scaling import balanced
 from snapshots.arrays import scale_rows
 from snapshots.graph import UNKNOWN, Split
 from snapshots.provenance import CLEANING_CAUSES, Step
@@ -20,7 +19,7 @@ def cleaned(snapshot: Snapshot, *, seed: int = 0, device: str = "auto") -> Snaps
     graph, chosen = snapshot.graph, choose_device(device)
     visible = np.isin(graph.split, (Split.TRAIN, Split.VAL))
     seen = graph.replace(labels=np.where(visible, graph.labels, UNKNOWN))
-    found = judge(balanced(seen), seed, chosen)
+    found = judge(seen, seed, chosen)
     features = scale_rows(graph.features, (~found.rows.flags).astype(np.float32))
     labels = graph.labels.copy()
     labels[found.nodes[found.labels.flags]] = found.beliefs[found.labels.flags].argmax(1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.special import expit, softmax
+from scipy.special import softmax
 from torch import Tensor
 
 from snapshots.arrays import Flags, Floats, Ints
@@ -15,11 +15,9 @@ from zoo.devices import seeded
 from zoo.fitting import predict
 from zoo.models.sieve import Sieve
 from zoo.observed import Observed
-from zoo.trust.rows import corpus_trust
 
 FOLDS = 5
 FEWEST_IN_CLASS = 5
-_CLEARING_DEVIATIONS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +52,18 @@ def judge(graph: Graph, seed: int, device: torch.device) -> Findings:
     # The folds ignore the labels' values, or a label would help to choose the fit that scores it.
     folds = np.random.default_rng(seed).permutation(len(nodes)) % FOLDS
     beliefs, trusts = np.zeros((len(nodes), observed.num_classes)), []
+    unlabelled = np.full(graph.num_nodes, UNKNOWN)
+    with seeded(seed, device):
+        blind = _untrained(observed, unlabelled, rounds=1)
+        ground = blind.groundwork()
     for fold in track(range(min(FOLDS, len(nodes))), "Cross-fitting"):
         held = folds == fold
         labels = graph.labels.copy()
         labels[nodes[held]] = UNKNOWN
-        model = _fit(observed, labels, Sieve.Settings(), seed)
+        with seeded(seed, device), torch.enable_grad():
+            model = _untrained(observed, labels)
+            model.sift(ground)
+            model.fit_network(None)
         logits = predict(model, seed).logits.cpu().numpy()[nodes[held]]
         beliefs[held] = softmax(logits.astype(np.float64), axis=1)
         trusts.append((model.edge_trust, model.row_trust))
@@ -67,18 +72,17 @@ def judge(graph: Graph, seed: int, device: torch.device) -> Findings:
     if len(np.unique(given[learnable])) < 2:
         # Beliefs from so few labels would mislead, and Sieve's first round uses none.
         learnable[:] = False
-        unlabelled = np.full(graph.num_nodes, UNKNOWN)
-        model = _fit(observed, unlabelled, Sieve.Settings(rounds=1, epochs=1), seed)
-        trusts = [(model.edge_trust, model.row_trust)]
+        with seeded(seed, device), torch.enable_grad():
+            blind.sift(ground)
+        trusts = [(blind.edge_trust, blind.row_trust)]
     edge_scores, row_scores = (_distrust(list(each)) for each in zip(*trusts, strict=True))
-    edges, rows = _suspicion(edge_scores), _suspicion(row_scores * remaining_doubt(observed))
+    edges, rows = _suspicion(edge_scores), _suspicion(row_scores)
     return Findings(nodes, beliefs, _label_suspicion(beliefs, given, learnable), edges, rows)
 
 
-def _fit(observed: Observed, labels: Ints, settings: Sieve.Settings, seed: int) -> Sieve:
-    with seeded(seed, observed.device), torch.enable_grad():
-        model = Sieve(settings)
-        model.fit(observed, torch.as_tensor(labels, device=observed.device), None)
+def _untrained(observed: Observed, labels: Ints, rounds: int = 2) -> Sieve:
+    model = Sieve(Sieve.Settings(rounds=rounds))
+    model.prepare(observed, torch.as_tensor(labels, device=observed.device))
     return model
 
 
@@ -88,23 +92,6 @@ def _distrust(trusts: list[Tensor]) -> Floats:
 
 def _suspicion(scores: Floats) -> Suspicion:
     return Suspicion(scores, scores > 0.5, float(scores.mean()) if len(scores) else None)
-
-
-def remaining_doubt(observed: Observed) -> Floats:
-    """(N,) Near 0 for a row that Sieve takes for uniform draws, but whose words are too common.
-
-    A row with much of the vocabulary cannot avoid the rare words, and Sieve holds that against it.
-    So it is compared here with a draw of as many distinct words, in standard deviations.
-    """
-    trust = corpus_trust(observed).cpu().numpy()
-    if (trust > 0.5).all():
-        return np.ones(len(trust))
-    present, width = observed.features.sign(), observed.num_features
-    commonness = np.log((present.T @ trust).clip(min=0.5), dtype=np.float64)
-    lengths = np.diff(present.indptr).astype(np.float64)
-    variance = commonness.var() * lengths * (width - lengths) / max(width - 1, 1)
-    deviations = present @ (commonness - commonness.mean()) / np.sqrt(variance + 1e-9)
-    return np.where(trust > 0.5, 1, expit(2 * (_CLEARING_DEVIATIONS - deviations)))
 
 
 def _label_suspicion(beliefs: Floats, given: Ints, learnable: Flags) -> Suspicion:

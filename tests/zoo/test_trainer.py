@@ -73,3 +73,18 @@ def test_hard_gumbel_samples_follow_the_logits():
         samples = gumbel_softmax(probabilities.log().expand(20000, 3), hard=True)
     assert samples.unique().tolist() == [0, 1]
     assert_close(samples.mean(0), probabilities, atol=0.01, rtol=0)
+
+
+def test_a_forward_that_returns_a_tensor_is_told_what_to_return():
+    class Bare(ng.Model):
+        def forward(self, x):
+            return x.to_dense()
+
+    with pytest.raises(ng.InputError, match=r"noisygraph\.Prediction"):
+        ng.train(ng.planted(), Bare)
+
+
+def test_a_model_file_may_be_given_as_a_path(tmp_path):
+    path = tmp_path / "mine.py"
+    path.write_text("from zoo.models import mlp\n\nclass Mine(mlp.MLP):\n    pass\n")
+    assert ng.train(ng.planted(), path, epochs=1).record.model == "mine"

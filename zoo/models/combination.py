@@ -71,8 +71,9 @@ class Combination(Model):
     settings: Settings
 
     def build(self) -> None:
-        self.learner = StructureLearner(self.graph, self.settings) if self.settings.snr else None
-        self.peers = Peers([self.classifier() for _ in range(2 if self.settings.lnr else 1)])
+        settings, finder = self.settings, self.finder(self.settings)
+        self.learner = StructureLearner(self.graph, settings, finder) if settings.snr else None
+        self.peers = Peers([self.classifier() for _ in range(2 if settings.lnr else 1)])
 
     def classifier(self) -> nn.Module:
         graph, settings = self.graph, self.settings

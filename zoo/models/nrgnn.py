@@ -12,7 +12,6 @@ from zoo.functional import log_softmax, mean, softmax
 from zoo.model import Model
 from zoo.parts.candidates import both_ways, link_pattern, similar_pairs, unlinked
 from zoo.parts.edge_predictor import (
-    Augmented,
     GraphEdgePredictor,
     Negatives,
     Threshold,
@@ -22,8 +21,17 @@ from zoo.parts.edge_predictor import (
 )
 from zoo.parts.layers import TwoLayerGCN
 from zoo.prediction import EdgeScores, Prediction, Validator
-from zoo.settings import Dropout, LearningRate, PositiveCount, Preset, Training, Weight, Width
-from zoo.sparse import Pattern, SparseMatrix
+from zoo.settings import (
+    Dropout,
+    LearningRate,
+    PositiveCount,
+    Preset,
+    SearchSettings,
+    Training,
+    Weight,
+    Width,
+)
+from zoo.sparse import Normalised, Pattern, SparseMatrix
 from zoo.trainer import Trainer
 
 _BLOCK_ENTRIES = 1 << 20
@@ -33,7 +41,7 @@ class Pass(NamedTuple):
     """A GCN's first layer, the graph that it runs on, and the embeddings behind that graph."""
 
     hidden: Tensor
-    adjacency: Augmented
+    adjacency: Normalised
     z: Tensor
 
 
@@ -99,7 +107,7 @@ class NRGNN(Model):
     }
     check_settings = {"epochs": 40, "lr": 0.01, "n_p": 5, "negatives": 10}
 
-    class Settings(Training):
+    class Settings(SearchSettings, Training):
         lr: LearningRate = 1e-3
         hidden: Width = 16
         dropout: Dropout = 0.5
@@ -139,7 +147,7 @@ class NRGNN(Model):
         if count < wanted:
             self.notes["n_p_capped_at"] = count
         if count < len(labelled):
-            links = similar_pairs(graph.features, nodes, labelled, count, graph.device)
+            links = similar_pairs(graph.features, nodes, labelled, count, self.finder(settings))
         else:
             links = np.stack(np.meshgrid(nodes, labelled), axis=-1).reshape(-1, 2)
             links = links[links[:, 0] != links[:, 1]]
@@ -152,7 +160,7 @@ class NRGNN(Model):
     def miner_pass(self) -> Pass:
         z = self.predictor.embed()
         added = predicted_edges(self.candidates, z, self.settings.tau, symmetric=True)
-        adjacency = Augmented(self.graph.adjacency, added)
+        adjacency = Normalised(self.graph.adjacency, added)
         return Pass(self.miner.hidden(self.graph.x, adjacency), adjacency, z)
 
     def classifier_pass(self, mining: Pass) -> Pass:
@@ -162,7 +170,7 @@ class NRGNN(Model):
             links, capped = strongest_links(z, self.unlabelled, confident, self.settings.tau, limit)
             if capped:
                 self.notes["added_edges_capped_at"] = self.settings.max_added_edges
-            adjacency = Augmented(*adjacency.edge_sets, SparseMatrix(links, links.dots(z, z)))
+            adjacency = Normalised(*adjacency.edge_sets, SparseMatrix(links, links.dots(z, z)))
         return Pass(self.classifier.hidden(self.graph.x, adjacency), adjacency, z)
 
     def encode(self) -> Pass:

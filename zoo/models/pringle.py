@@ -10,18 +10,19 @@ from snapshots.arrays import as_rows
 from snapshots.support.settings import Share
 from zoo.functional import dropout, gumbel_softmax, unit_rows
 from zoo.model import Model
-from zoo.nearest import neighbour_graph
 from zoo.observed import Observed
 from zoo.parts.edge_losses import neighbour_divergence, reconstruction_loss
 from zoo.parts.feature_losses import feature_loss
 from zoo.parts.layers import GraphConv, Linear, TwoLayerGCN
 from zoo.prediction import EdgeScores, Prediction
+from zoo.search.finder import Finder
 from zoo.settings import (
     Count,
     Dropout,
     Epochs,
     Patience,
     Preset,
+    SearchSettings,
     Training,
     Weight,
     WeightDecay,
@@ -105,7 +106,7 @@ class Pringle(Model):
     }
     check_settings = {"epochs": 40}
 
-    class Settings(Training):
+    class Settings(SearchSettings, Training):
         epochs: Epochs = 500
         patience: Patience = 50
         weight_decay: WeightDecay = 0.002
@@ -147,7 +148,7 @@ class Pringle(Model):
         identity = SparseMatrix.from_scipy(sp.eye_array(graph.num_nodes), graph.device)
         k = settings.k if self.edges_follow_features else 0
         self.structure_input: Matrix = graph.x if self.edges_follow_features else identity
-        self.candidates = candidate_graph(graph, k, settings.hops)
+        self.candidates = candidate_graph(graph, k, settings.hops, self.finder(settings))
         self.feature_cosines = graph.feature_cosines(graph.edge_pattern)
         self.register_buffer("early", torch.ones(len(graph.edges)))
 
@@ -215,14 +216,14 @@ class Pringle(Model):
         return EdgeScores(source, target, {"p": p.values[once], "early": early})
 
 
-def candidate_graph(graph: Observed, k: int, hops: int) -> Pattern:
+def candidate_graph(graph: Observed, k: int, hops: int, finder: Finder) -> Pattern:
     """The edges, and both directions of each node's links to its k most similar nodes."""
     if k == 0:
         return graph.adjacency.pattern
     profiles = graph.features
     for _ in range(hops):  # Sums have the cosines of means, and stay whole numbers.
         profiles = as_rows(graph.scipy_looped @ profiles)
-    similar = neighbour_graph(profiles, k, graph.device)
+    similar = finder.neighbour_graph(profiles, k)
     return Pattern.from_scipy(as_rows(graph.scipy_adjacency + similar + similar.T), graph.device)
 
 

@@ -63,7 +63,7 @@ class RSGNN(Model):
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings
-        self.learner = StructureLearner(graph, settings)
+        self.learner = StructureLearner(graph, settings, self.finder(settings))
         self.network = TwoLayerGCN(
             graph.num_features, settings.hidden, graph.num_classes, settings.dropout
         )

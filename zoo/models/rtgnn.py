@@ -8,7 +8,6 @@ from zoo.functional import unit_rows
 from zoo.model import Model
 from zoo.parts.candidates import link_pattern, similar_pairs, unlinked
 from zoo.parts.edge_predictor import (
-    Augmented,
     GraphEdgePredictor,
     Negatives,
     Threshold,
@@ -19,10 +18,19 @@ from zoo.parts.layers import TwoLayerGCN
 from zoo.parts.noise_governance import GovernanceSettings, governed_loss
 from zoo.parts.peers import PeerPrediction, Peers, on_average
 from zoo.prediction import EdgeScores, Validator
-from zoo.settings import Count, Dropout, LearningRate, Preset, Training, Weight, Width
-from zoo.sparse import Matrix, SparseMatrix
+from zoo.settings import (
+    Count,
+    Dropout,
+    LearningRate,
+    Preset,
+    SearchSettings,
+    Training,
+    Weight,
+    Width,
+)
+from zoo.sparse import Matrix, Normalised, SparseMatrix
 
-Encoded = tuple[list[Matrix], Augmented, Tensor]
+Encoded = tuple[list[Matrix], Normalised, Tensor]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,7 +75,7 @@ class RTGNN(Model):
     }
     check_settings = {"epochs": 30, "lr": 0.01, "hidden": 16, "k": 5, "negatives": 10}
 
-    class Settings(GovernanceSettings, Training):
+    class Settings(GovernanceSettings, SearchSettings, Training):
         lr: LearningRate = 1e-3
         hidden: Width = 128
         dropout: Dropout = 0.5
@@ -90,7 +98,7 @@ class RTGNN(Model):
         known = self.labels.cpu().numpy() >= 0
         sides = np.flatnonzero(known), np.flatnonzero(~known)
         across = [
-            similar_pairs(graph.features, askers, base, settings.k, graph.device)
+            similar_pairs(graph.features, askers, base, settings.k, self.finder(settings))
             for askers, base in (sides, sides[::-1])
         ]
         self.candidates = link_pattern(graph, unlinked(graph, np.concatenate(across)))
@@ -98,7 +106,7 @@ class RTGNN(Model):
     def encode(self) -> Encoded:
         z = unit_rows(self.predictor.embed())
         added = predicted_edges(self.candidates, z, self.settings.tau)
-        adjacency = Augmented(self.graph.adjacency, added)
+        adjacency = Normalised(self.graph.adjacency, added)
         return self.peers.hidden(self.graph.x, adjacency), adjacency, z
 
     def forward(self, encoded: Encoded) -> Output:

@@ -1,40 +1,45 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import torch
 from torch import Tensor, nn
 
-from snapshots.arrays import as_rows
 from snapshots.support.settings import Share
-from zoo.functional import log_softmax, softmax, unit_rows
+from zoo.functional import log_softmax, mean, softmax, unit_rows
 from zoo.model import Model
-from zoo.nearest import neighbour_graph
 from zoo.optimizer import Adam
-from zoo.parts.edge_predictor import Augmented
-from zoo.parts.layers import Linear
+from zoo.parts.layers import Linear, TwoLayerMLP
 from zoo.parts.propagation import personalised_pagerank
 from zoo.prediction import EdgeScores, Prediction, Validator
 from zoo.settings import (
     Count,
+    Dropout,
     Epochs,
     LearningRate,
     PositiveCount,
     Range,
+    Search,
+    SearchSettings,
     Selection,
     Training,
     Weight,
     WeightDecay,
     Width,
 )
-from zoo.sparse import Operator, SparseMatrix
+from zoo.sparse import Normalised, Operator, SparseMatrix
 from zoo.trainer import Trainer
 from zoo.trust.edges import EdgeJudge
-from zoo.trust.embedding import principal_rows, reweighted
-from zoo.trust.rows import Lookalikes, corpus_trust, weighted_edges
+from zoo.trust.groundwork import Groundwork
+from zoo.trust.labels import label_trust, own_targets, row_opinions
 
-_HOPS = 10
+_HOPS, _SMOOTHING_HOPS = 12, 6
 _INPUT_LENGTH = 4.0
-_REFRESH_EPOCHS = 10
+_LEADING_AXES = 32
+_SELF_LOOP = 0.5
 _REFERENCE_LABELS = 250
+_LINEAR = Training(epochs=80, lr=0.05)
+_LINEAR_REFRESHES = range(20, 80, 10)
+_NETWORK_REFRESHES = 10
+_LARGEST_BATCH = 4096
 
 
 class Sieve(Model):
@@ -44,43 +49,54 @@ class Sieve(Model):
 
     Each round judges the rows and edges against random decoys, diffuses the trusted rows along the
     trusted edges, and fits a linear classifier by class-balanced self-training. Its beliefs are
-    more evidence for the next round. docs/sieve.md has the steps and where they fail.
+    more evidence for the next round, and after the last they start a small network's
+    self-training. docs/sieve.md has the steps and where they fail.
     """
 
     addresses = ("features", "edges", "labels")
-    cost = "O(E) an epoch; O(N²) time once, and Σ degree² for shared neighbours"
+    cost = "O(E), and two searches for similar nodes"
     reconstructs_edges = True
     search_space = {
         "weight_decay": Range(0.01, 0.3, log=True),
         "restart": Range(0.05, 0.3),
-        "self_training": (0.0, 1.0, 3.0),
-        "near_weight": (0.0, 0.5, 1.0),
+        "self_training": (0.0, 1.0, 2.0),
+        "own_weight": (0.0, 0.3, 1.0),
     }
+    check_settings = {"epochs": 30, "rounds": 1}
 
-    class Settings(Training):
-        epochs: Epochs = 80
+    class Settings(SearchSettings, Training):
+        epochs: Epochs = 300
+        """The network's updates, each on a sample of the nodes."""
         select: Selection = "last"
-        lr: LearningRate = 0.05
+        lr: LearningRate = 0.02
         weight_decay: WeightDecay = 0.08
-        """The classifier's decay with 250 training labels. It falls with the square of more."""
+        """The classifiers' decay with 250 training labels. It falls with more."""
+        search: Search = "auto"
         rounds: PositiveCount = 2
-        """How often trust is estimated and the classifier fitted."""
-        width: Width = 96
+        """How often trust is estimated and the linear classifier fitted."""
+        width: Width = 128
         """The dimensions that the features are reduced to."""
-        restart: Share = 0.1
+        hidden: Width = 128
+        input_dropout: Dropout = 0.6
+        """The dropout rate of the network's input."""
+        linear_share: Share = 0.5
+        """The linear classifier's share of the belief with 250 labels. It falls with more."""
+        restart: Share = 0.08
         """The restart probability of the diffusion."""
         near_weight: Weight = 0.5
         """The weight of the rows after one hop, beside the diffused ones."""
+        own_weight: Weight = 0.3
+        """The weight of a node's own row, beside the diffused one."""
         k: Count = 5
         """The most similar trusted rows that each trusted row is joined to."""
-        similar_weight: Weight = 0.07
+        similar_weight: Weight = 0.06
         """The weight of those added edges."""
-        self_training: Weight = 3.0
-        """The weight of the loss on the classifier's own sharpened beliefs."""
+        self_training: Weight = 2.0
+        """The weight of the loss on a classifier's own sharpened beliefs."""
         label_doubt: Share = 0.25
         """The prior chance that a training label says nothing about its node."""
         label_weight: Weight = 2.0
-        """How strongly trusted labels pull the final, smoothed prediction."""
+        """How strongly trusted labels pull the smoothed beliefs."""
         judge_rows: bool = True
         """Off trusts every feature row."""
         judge_edges: bool = True
@@ -93,120 +109,151 @@ class Sieve(Model):
     label_trust: Tensor
 
     def build(self) -> None:
-        graph = self.graph
-        self.width = min(self.settings.width, graph.num_features)
-        self.classifier = Linear(2 * self.width, graph.num_classes)
-        self.given = nn.functional.one_hot(self.targets, graph.num_classes).float()
-        self.shares = (self.given.sum(0) + 1) / (len(self.given) + graph.num_classes)
-        self.inputs = nn.Buffer(torch.zeros(graph.num_nodes, 2 * self.width))
+        graph, settings, classes = self.graph, self.settings, self.graph.num_classes
+        self.width = min(settings.width, graph.num_features)
+        self.linear = Linear(3 * self.width, classes)
+        self.network = TwoLayerMLP(
+            3 * self.width, settings.hidden, classes, 0, settings.input_dropout
+        )
+        self.given = nn.functional.one_hot(self.targets, classes).float()
+        self.shares = (self.given.sum(0) + 1) / (len(self.given) + classes)
+        self.scarcity = min(_REFERENCE_LABELS / max(len(self.labelled), 1), 1)
+        self.inputs = nn.Buffer(torch.zeros(0, 3 * self.width))
         self.row_trust = nn.Buffer(torch.ones(graph.num_nodes))
         self.edge_trust = nn.Buffer(torch.ones(len(graph.edges)))
         self.label_trust = nn.Buffer(torch.ones(len(self.labelled)))
 
+    def groundwork(self) -> Groundwork:
+        settings, finder = self.settings, self.finder(self.settings)
+        return Groundwork(self.graph, finder, self.width, settings.k, settings.judge_rows)
+
     def learn(self, validate: Validator | None) -> None:
-        graph, settings = self.graph, self.settings
-        prior = corpus_trust(graph) if settings.judge_rows else self.row_trust
-        scaled, lookalikes = reweighted(graph, prior), Lookalikes(graph)
-        rows = principal_rows(scaled.x, prior, self.width)
-        similar = self.similar_edges(rows * (prior > 0.5)[:, None])
-        self.row_trust, views, judge, beliefs = prior, [rows], None, None
+        self.sift(self.groundwork())
+        self.fit_network(validate)
+
+    def sift(self, ground: Groundwork) -> None:
+        """The rounds, which leave the trust, the inputs and the linear classifier."""
+        settings, lookalikes, rows = self.settings, ground.lookalikes, ground.rows
+        self.row_trust, views, judge, beliefs = ground.prior, [rows], None, None
         for number in range(1, settings.rounds + 1):
+            if beliefs is not None:
+                views = [rows, row_opinions(rows, self.row_trust, beliefs, self.shares)]
             if settings.judge_rows:
-                self.row_trust = lookalikes.row_trust(views, prior, self.row_trust)
+                self.row_trust = lookalikes.row_trust(views, ground.prior, self.row_trust)
             if settings.judge_edges:
                 discount = lookalikes.edge_discount(self.row_trust)
-                judge = judge or EdgeJudge(scaled, self.row_trust, discount)
+                judge = judge or EdgeJudge(self.graph, ground.scaled, self.row_trust, discount)
                 self.judge_edges(judge, views, discount, beliefs)
-            trusted = rows * self.row_trust[:, None]
-            adjacency = self.propagation(similar)
-            spread = unit_rows(personalised_pagerank(adjacency, trusted, _HOPS, settings.restart))
-            near = settings.near_weight * unit_rows(adjacency @ trusted)
-            self.inputs = _INPUT_LENGTH * torch.cat([spread, near], 1)
-            last = number == settings.rounds
-            self.fit_classifier(Trainer(self, validate if last else None, stage=f"round {number}"))
-            beliefs = self.beliefs()
-            views = [rows, self.row_opinions(rows, beliefs)]
-
-    def similar_edges(self, rows: Tensor) -> SparseMatrix:
-        nearest = neighbour_graph(as_rows(rows.cpu().numpy()), self.settings.k, rows.device)
-        weights = (nearest + nearest.T) * (self.settings.similar_weight / 2)
-        return SparseMatrix.from_scipy(weights, rows.device, symmetric=True)
+            self.diffuse(rows * self.row_trust[:, None], ground.similar)
+            self.fit_linear(f"round {number}")
+            beliefs = self.linear_beliefs()
 
     def judge_edges(
         self, judge: EdgeJudge, views: list[Tensor], discount: Tensor, beliefs: Tensor | None
     ) -> None:
         trusted = [view * self.row_trust[:, None] for view in views]
         if beliefs is None:  # A first look, so that the neighbourhoods are already cleaner.
+            judge.add_diffusion(trusted[0][:, -_LEADING_AXES:], discount)
             self.edge_trust = judge(trusted, discount).trust * discount
+        else:
+            labels = (self.given - self.shares) * self.label_pull()
+            judge.add_diffusion(trusted[1].index_add(0, self.labelled, labels), self.edge_trust)
         trust, self.notes["edge_noise_share"] = judge(trusted, self.edge_trust)
         if beliefs is not None:
             agreement = self.graph.edge_pattern.dots(beliefs, beliefs / self.shares).sqrt()
             trust = trust * agreement / (trust * agreement + 1 - trust + 1e-6)
-        self.edge_trust = trust * discount
+        self.edge_trust = trust * discount * judge.second_opinion(trusted, discount)
 
     def propagation(self, *added: SparseMatrix) -> Operator:
         """Squaring the trust keeps the many doubtful edges from outweighing the few sure ones."""
-        return Augmented(weighted_edges(self.graph, self.edge_trust.square()), *added)
+        edges = self.graph.weighted_edges(self.edge_trust.square())
+        return Normalised(edges, *added, loop=_SELF_LOOP)
 
-    def fit_classifier(self, trainer: Trainer) -> None:
-        settings, classifier = self.settings, self.classifier
-        for parameter in classifier.parameters():
-            nn.init.zeros_(parameter)
-        scarcity = min(_REFERENCE_LABELS / max(len(self.labelled), 1), 1)
-        adam = Adam(classifier.parameters(), settings.lr)
-        targets = self.label_targets()
-        for epoch in trainer:
-            if epoch >= settings.epochs // 4 and epoch % _REFRESH_EPOCHS == 0:
-                beliefs = self.beliefs()
-                self.judge_labels(beliefs)
-                targets = self.label_targets() + settings.self_training * self.own_targets(beliefs)
-            loss = -(targets * log_softmax(classifier(self.inputs))).sum()
-            decay = settings.weight_decay / 2 * scarcity**2 * classifier.weight.square().sum()
-            trainer.step(loss + decay, adam)
-            trainer.check(self.predict)
-
-    @torch.no_grad()
-    def beliefs(self) -> Tensor:
-        return softmax(self.classifier(self.inputs))
-
-    def judge_labels(self, beliefs: Tensor) -> None:
-        """The chance that a label follows its node's belief, and not just the class shares."""
-        doubt = self.settings.label_doubt
-        believed = (1 - doubt) * beliefs[self.labelled, self.targets]
-        self.label_trust = (believed + 1e-12) / (
-            believed + doubt * self.shares[self.targets] + 1e-12
+    def diffuse(self, own: Tensor, similar: SparseMatrix) -> None:
+        settings = self.settings
+        faint = SparseMatrix(similar.pattern, settings.similar_weight * similar.values, True)
+        adjacency = self.propagation(faint)
+        self.inputs = self.inputs[:0].clone()  # Frees the last round's.
+        spread = unit_rows(personalised_pagerank(adjacency, own, _HOPS, settings.restart))
+        near = unit_rows(adjacency @ own).mul_(settings.near_weight)
+        self.inputs = torch.cat([spread, near, own.mul_(settings.own_weight)], 1).mul_(
+            _INPUT_LENGTH
         )
 
-    def trusted_labels(self) -> Tensor:
-        """(N, C) One-hot training labels, each times its trust."""
-        blank = self.inputs.new_zeros(self.graph.num_nodes, self.graph.num_classes)
-        return blank.index_copy(0, self.labelled, self.given * self.label_trust[:, None])
+    def fit_linear(self, stage: str) -> None:
+        for parameter in self.linear.parameters():
+            nn.init.zeros_(parameter)
+        trainer, adam = (
+            Trainer(self, None, _LINEAR, stage),
+            Adam(self.linear.parameters(), _LINEAR.lr),
+        )
+        adjacency, own = self.propagation(), None
+        for epoch in trainer:
+            if epoch in _LINEAR_REFRESHES:
+                beliefs = self.linear_beliefs()
+                believed, by_chance = (
+                    beliefs[self.labelled, self.targets],
+                    self.shares[self.targets],
+                )
+                self.label_trust = label_trust(believed, by_chance, self.settings.label_doubt)
+                own = own_targets(self.smoothed(beliefs, adjacency), self.shares)
+            decay = self.scarcity**2 * self.decay(self.linear)
+            trainer.step(self.sampled_loss(self.linear, own, _LARGEST_BATCH) + decay, adam)
 
-    def label_targets(self) -> Tensor:
-        return self.trusted_labels() / self.label_trust.sum().clamp_min(1e-9)
+    def fit_network(self, validate: Validator | None) -> None:
+        settings, network, adjacency = self.settings, self.network, self.propagation()
+        trainer, adam = Trainer(self, validate), Adam(network.parameters(), settings.lr)
+        batch = min(max(self.graph.num_nodes // 12, 200), _LARGEST_BATCH)
+        for epoch in trainer:
+            if epoch % max(settings.epochs // _NETWORK_REFRESHES, 20) == 0:
+                beliefs = self.network_beliefs() if epoch else self.linear_beliefs()
+                own = own_targets(self.smoothed(beliefs, adjacency), self.shares)
+            adam.lr = settings.lr * min(1, 2 * (1 - epoch / settings.epochs))
+            loss = self.sampled_loss(lambda inputs: network.train()(inputs).logits, own, batch)
+            trainer.step(loss + self.scarcity**3 * self.decay(network.first, network.second), adam)
+            trainer.check(self.predict)
 
-    def own_targets(self, beliefs: Tensor) -> Tensor:
-        """(N, C) Beliefs sharpened, balanced to the class shares, and weighed by confidence."""
-        targets = beliefs.square() + 1e-12
-        for _ in range(3):
-            targets = targets / targets.sum(1, keepdim=True)
-            targets = targets * self.shares / targets.mean(0)
-        targets = targets / targets.sum(1, keepdim=True)
-        targets = targets * targets.amax(1, keepdim=True)
-        return targets / targets.sum()
+    def sampled_loss(
+        self, classify: Callable[[Tensor], Tensor], own: Tensor | None, batch: int
+    ) -> Tensor:
+        """Cross-entropy against trusted labels and `own` targets, each on up to `batch` nodes."""
+        chosen = _sample(len(self.labelled), batch, self.graph.device)
+        weights = self.label_trust[chosen] / (len(chosen) * mean(self.label_trust).clamp_min(1e-9))
+        nodes, targets = self.labelled[chosen], self.given[chosen] * weights[:, None]
+        if own is not None:
+            others = _sample(len(own), batch, own.device)
+            nodes = torch.cat([nodes, others])
+            targets = torch.cat(
+                [targets, own[others] * (self.settings.self_training / len(others))]
+            )
+        return -(targets * log_softmax(classify(self.inputs.index_select(0, nodes)))).sum()
 
-    def row_opinions(self, rows: Tensor, beliefs: Tensor) -> Tensor:
-        """(N, C) What each row alone says of its class, by ridge regression, less the shares."""
-        trusted, ridge = rows * self.row_trust[:, None], 5 * torch.eye(self.width).to(rows)
-        fitted = torch.linalg.solve(trusted.T @ rows + ridge, trusted.T @ (beliefs - self.shares))
-        opinions = (rows @ fitted + self.shares).clamp_min(0.01).square()
-        centred: Tensor = opinions / opinions.sum(1, keepdim=True) - self.shares
-        return 1.5 * centred
+    def decay(self, *layers: Linear) -> Tensor:
+        squares = torch.stack([layer.weight.square().sum() for layer in layers])
+        return self.settings.weight_decay / 2 * squares.sum()
+
+    @torch.no_grad()
+    def linear_beliefs(self) -> Tensor:
+        return softmax(self.linear(self.inputs))
+
+    @torch.no_grad()
+    def network_beliefs(self) -> Tensor:
+        return softmax(self.network.eval()(self.inputs).logits)
+
+    def label_pull(self) -> Tensor:
+        return self.settings.label_weight * self.label_trust[:, None]
+
+    def smoothed(self, beliefs: Tensor, adjacency: Operator) -> Tensor:
+        """(N, C) Probabilities: the beliefs and the trusted labels, spread along trusted edges."""
+        start = beliefs.contiguous().index_add(0, self.labelled, self.given * self.label_pull())
+        spread = personalised_pagerank(adjacency, start, _SMOOTHING_HOPS, alpha=0.5)
+        return spread / spread.sum(1, keepdim=True)
 
     @torch.no_grad()
     def predict(self) -> Prediction:
-        start = self.beliefs() + self.settings.label_weight * self.trusted_labels()
-        smoothed = personalised_pagerank(self.propagation(), start, _HOPS, alpha=0.5)
+        share = self.settings.linear_share * self.scarcity**2
+        beliefs = self.network_beliefs().lerp(self.linear_beliefs(), share)
+        smoothed = self.smoothed(beliefs, self.propagation())
         return Prediction(smoothed.clamp_min(1e-30).log(), self.inputs)
 
     def node_scores(self) -> Mapping[str, Tensor]:
@@ -217,3 +264,10 @@ class Sieve(Model):
     def edge_scores(self) -> EdgeScores:
         edges = self.graph.edge_pattern
         return EdgeScores(edges.rows, edges.columns, {"trust": self.edge_trust})
+
+
+def _sample(size: int, count: int, device: torch.device) -> Tensor:
+    """`count` random numbers below `size`, or all of them if there are no more."""
+    if size <= count:
+        return torch.arange(size, device=device)
+    return torch.randint(size, (count,), device=device)

@@ -21,6 +21,7 @@ from zoo.parts.edge_predictor import learned_edges
 from zoo.parts.layers import Linear
 from zoo.parts.pygcn import pygcn
 from zoo.prediction import EdgeScores, Prediction, Score, Validator
+from zoo.search.finder import Finder
 from zoo.settings import (
     Count,
     Dropout,
@@ -28,6 +29,7 @@ from zoo.settings import (
     LearningRate,
     Patience,
     Preset,
+    SearchSettings,
     Selection,
     Training,
     Weight,
@@ -61,13 +63,13 @@ def propagation(graph: Observed, links: Ints, loop: float, power: float = -0.5) 
     return SparseMatrix(pattern, weights * pattern.at_rows(scale))
 
 
-def refine(graph: Observed, h: Tensor, t2: float, k: int) -> Ints:
+def refine(graph: Observed, h: Tensor, t2: float, k: int, finder: Finder) -> Ints:
     """(M, 2) The edges with cos(h_i, h_j) > t₂, and those into each node from its `k` nearest."""
     unit = unit_rows(h)
     kept = both_ways(graph.edges[(graph.edge_pattern.dots(unit, unit) > t2).cpu().numpy()])
     reliable = np.flatnonzero(np.bincount(kept[:, 0]) > 1)
     nodes = np.arange(graph.num_nodes)
-    similar = similar_pairs(as_rows(h.cpu().numpy()), nodes, reliable, k, graph.device)
+    similar = similar_pairs(as_rows(h.cpu().numpy()), nodes, reliable, k, finder)
     return np.concatenate([kept, similar[:, ::-1]])
 
 
@@ -145,7 +147,7 @@ class STABLE(Model):
     }
     check_settings = {"epochs": 50, "contrast_epochs": 10, "contrast_hidden": 32}
 
-    class Settings(Training):
+    class Settings(SearchSettings, Training):
         select: Selection = "either"
         hidden: Width = 16
         dropout: Dropout = 0.5
@@ -206,7 +208,7 @@ class STABLE(Model):
     def learn(self, validate: Validator | None) -> None:
         graph, settings = self.graph, self.settings
         self.pretrain()
-        links = refine(graph, self.h, settings.t2, settings.k)
+        links = refine(graph, self.h, settings.t2, settings.k, self.finder(settings))
         self.refined = torch.as_tensor(links, device=graph.device)
         train(self, validate, [Adam(self.network.parameters(), settings.lr, settings.weight_decay)])
 

@@ -2,22 +2,21 @@
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 
 from snapshots import pairs
 from snapshots.arrays import Ints, Rows
-from zoo.nearest import nearest
 from zoo.observed import Observed
+from zoo.search.finder import Finder
 from zoo.sparse import Pattern
 
 
-def similar_pairs(rows: Rows, askers: Ints, base: Ints, k: int, device: torch.device) -> Ints:
+def similar_pairs(rows: Rows, askers: Ints, base: Ints, k: int, finder: Finder) -> Ints:
     """(M, 2) Each asker, with the `k` nodes of `base` whose rows are most cosine-similar to its.
 
     An asker that is in `base` counts as one of its own `k`, but is not paired with itself. Nor
     are nodes paired that have no positive similarity: they would be chosen by number alone.
     """
-    found, cosines = nearest(rows[askers], rows[base], min(k, len(base)), device=device)
+    found, cosines = finder.nearest(rows[askers], rows[base], min(k, len(base)))
     asking, rank = np.nonzero(cosines > 0)
     similar = np.stack([askers[asking], base[found[asking, rank]]], axis=1)
     return similar.compress(similar[:, 0] != similar[:, 1], axis=0)

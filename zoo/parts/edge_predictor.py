@@ -113,19 +113,6 @@ def predicted_edges(
     return SparseMatrix(kept, kept.dots(z, z), symmetric)
 
 
-class Augmented:
-    """D^-½ (I + Σ_k W_k) D^-½, for a graph whose edges come in several sets."""
-
-    def __init__(self, *edge_sets: SparseMatrix) -> None:
-        self.edge_sets = edge_sets
-        degrees = torch.stack([edges.row_sums() for edges in edge_sets]).sum(0)
-        self.scale = (degrees + 1).rsqrt()[:, None]
-
-    def __matmul__(self, dense: Tensor) -> Tensor:
-        scaled = self.scale * dense
-        return self.scale * sum((edges @ scaled for edges in self.edge_sets), scaled)
-
-
 def learned_edges(graph: Observed, *edge_sets: SparseMatrix) -> EdgeScores:
     """The summed weight of each directed edge. Observed edges that were dropped weigh 0."""
     weights = sum(map(_to_scipy, edge_sets[1:]), _to_scipy(edge_sets[0]))

@@ -6,14 +6,14 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
-from snapshots.support.settings import Settings
 from zoo.functional import softmax
 from zoo.observed import Observed
 from zoo.parts.candidates import both_ways, link_pattern, similar_pairs
 from zoo.parts.edge_losses import reconstruction_loss
 from zoo.parts.edge_predictor import Negatives, NonEdges, Threshold, predicted_edges
 from zoo.parts.layers import TwoLayerMLP
-from zoo.settings import LearningRate, Weight, Width
+from zoo.search.finder import Finder
+from zoo.settings import LearningRate, SearchSettings, Weight, Width
 from zoo.sparse import Normalised, Pattern, SparseMatrix
 
 Candidates = Annotated[
@@ -23,7 +23,7 @@ Candidates = Annotated[
 _LARGEST_EXPONENT = 10
 
 
-class StructureSettings(Settings):
+class StructureSettings(SearchSettings):
     alpha: Weight = 3.0
     """The weight of the edge loss."""
     beta: Weight = 0.3
@@ -41,12 +41,12 @@ class StructureSettings(Settings):
     """The learning rate of the edge network."""
 
 
-def candidate_edges(graph: Observed, n_p: int) -> Pattern:
+def candidate_edges(graph: Observed, n_p: int, finder: Finder) -> Pattern:
     """The edges and, unless `n_p` is 0, self-loops and each node's later similar nodes."""
     if n_p == 0:
         return graph.adjacency.pattern
     nodes = np.arange(graph.num_nodes)
-    similar = similar_pairs(graph.features, nodes, nodes, n_p, graph.device)
+    similar = similar_pairs(graph.features, nodes, nodes, n_p, finder)
     later, loops = similar[similar[:, 0] < similar[:, 1]], np.stack([nodes, nodes], axis=1)
     return link_pattern(graph, both_ways(np.concatenate([graph.edges, later, loops])))
 
@@ -54,12 +54,12 @@ def candidate_edges(graph: Observed, n_p: int) -> Pattern:
 class StructureLearner(nn.Module):
     """z = MLP(X). Every candidate, observed or not, weighs z_i·z_j if that reaches τ."""
 
-    def __init__(self, graph: Observed, settings: StructureSettings) -> None:
+    def __init__(self, graph: Observed, settings: StructureSettings, finder: Finder) -> None:
         super().__init__()
         self.graph, self.settings = graph, settings
         width = settings.edge_hidden
         self.network = TwoLayerMLP(graph.num_features, width, width, dropout=0, input_dropout=0)
-        self.candidates = candidate_edges(graph, settings.n_p)
+        self.candidates = candidate_edges(graph, settings.n_p, finder)
         edges, squares = graph.edge_pattern, graph.feature_lengths.square()
         distances = (
             edges.at_rows(squares) + edges.at_columns(squares) - 2 * graph.feature_dots(edges)

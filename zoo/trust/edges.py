@@ -1,5 +1,6 @@
 """Trust in edges: how unlike a random pair each is, judged with that edge left out."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,36 +10,87 @@ from torch import Tensor
 
 from snapshots.arrays import Floats, as_rows
 from zoo.observed import Observed
-from zoo.sparse import Pattern, SparseMatrix
+from zoo.parts.propagation import personalised_pagerank
+from zoo.sparse import Normalised, Pattern, SparseMatrix
 from zoo.trust.mixture import Mixture, unmix
-from zoo.trust.rows import weighted_edges
 
 _BLOCK_ENTRIES = 1 << 23
+_MOST_DECOYS = 1 << 18
+_LONGEST_ROW = 1024
+_FOLDS, _HOPS, _RESTART = 4, 6, 0.05
 _SHRINKAGE = 0.3  # Added to a length, so that the cosine of a faint neighbourhood is small.
 
 
 class EdgeJudge:
-    """Compares the edges with as many random non-edges. `graph` has unit feature rows."""
+    """Compares the edges with random non-edges. `scaled` is the graph with unit feature rows."""
 
-    def __init__(self, graph: Observed, row_trust: Tensor, discount: Tensor) -> None:
+    def __init__(
+        self, graph: Observed, scaled: Observed, row_trust: Tensor, discount: Tensor
+    ) -> None:
         self.graph = graph
-        self.decoys = graph.sample_non_edges(len(graph.edges))
-        adjacency = weighted_edges(graph, discount)
-        self.fixed = []
-        for pattern in (graph.edge_pattern, self.decoys):
-            both = pattern.at_rows(row_trust) * pattern.at_columns(row_trust)
-            shared = shared_neighbours(adjacency, pattern).sqrt()
-            self.fixed.append([shared, both, both * graph.feature_dots(pattern)])
+        self.pairs = graph.edge_pattern, graph.sample_non_edges(min(len(graph.edges), _MOST_DECOYS))
+        adjacency = graph.weighted_edges(discount)
+        # Each list below holds the edges' evidence, and then the decoys'.
+        self.content, self.structure = [], []
+        for pairs in self.pairs:
+            both = pairs.at_rows(row_trust) * pairs.at_columns(row_trust)
+            self.content.append([both, both * scaled.feature_dots(pairs)])
+            self.structure.append([shared_neighbours(adjacency, pairs).sqrt()])
+
+    def add_diffusion(self, start: Tensor, weights: Tensor) -> None:
+        """One more piece of evidence, which reaches beyond the pair's neighbours."""
+        closeness = held_out_closeness(self.graph, self.pairs[1], start, weights)
+        for evidence, values in zip(self.structure, closeness, strict=True):
+            evidence.append(values)
 
     def __call__(self, views: Sequence[Tensor], weights: Tensor) -> Mixture:
         """Judge by the nodes' rows in each view, summed over neighbours with these edge weights."""
-        adjacency = weighted_edges(self.graph, weights)
-        edges, decoys = (list(fixed) for fixed in self.fixed)
+        adjacency = self.graph.weighted_edges(weights)
+        edges, decoys = (a + b for a, b in zip(self.content, self.structure, strict=True))
         for rows in views:
             sums = adjacency @ rows
-            edges += similarities(self.graph.edge_pattern, rows, sums, weights)
-            decoys += similarities(self.decoys, rows, sums, weights.new_zeros(()))
+            edges += similarities(self.pairs[0], rows, sums, weights)
+            decoys += similarities(self.pairs[1], rows, sums, weights.new_zeros(()))
         return unmix(torch.stack(edges, 1), torch.stack(decoys, 1))
+
+    def second_opinion(self, views: Sequence[Tensor], discount: Tensor) -> Tensor:
+        """(E,) A factor of at most 1 from the two rows alone, where both are trusted.
+
+        The edges of a fraud ring or an attack vouch for each other, but cannot make rows alike.
+        The opinion counts for less, the more edges it would put down to noise.
+        """
+        edges, decoys = (
+            torch.stack(content + [pairs.dots(rows, rows) for rows in views], 1)
+            for content, pairs in zip(self.content, self.pairs, strict=True)
+        )
+        judged, factor = (edges[:, 0] > 0.5) & (discount > 0.9), torch.ones_like(discount)
+        if judged.any():
+            factor[judged], share = unmix(edges[judged], decoys[decoys[:, 0] > 0.5])
+            usual = factor.kthvalue(math.ceil(0.8 * len(factor))).values
+            factor = (factor / usual).clamp_max(1) ** ((1 - share) / 2)
+        return factor
+
+
+def held_out_closeness(
+    graph: Observed, decoys: Pattern, start: Tensor, weights: Tensor
+) -> list[Tensor]:
+    """For the edges and the decoys, how alike `start` is at both ends after diffusion.
+
+    The edges are dealt into folds, and each fold is judged on the graph without it.
+    """
+    patterns = graph.edge_pattern, decoys
+    folds = [torch.randint(_FOLDS, (len(pairs),), device=graph.device) for pairs in patterns]
+    closeness = [start.new_zeros(len(pairs)) for pairs in patterns]
+    for fold in range(_FOLDS):
+        rest = Normalised(graph.weighted_edges(weights * (folds[0] != fold)), loop=0.5)
+        spread = personalised_pagerank(rest, start.contiguous(), _HOPS, _RESTART)
+        lengths = spread.norm(dim=1, keepdim=True)
+        spread /= lengths + _SHRINKAGE * lengths.mean() + 1e-12
+        spread -= spread.mean(0)
+        for values, pairs, dealt in zip(closeness, patterns, folds, strict=True):
+            held = (dealt == fold).nonzero().squeeze(1)
+            values[held] = pairs.select(held).dots(spread, spread)
+    return closeness
 
 
 def similarities(pairs: Pattern, rows: Tensor, sums: Tensor, weights: Tensor) -> list[Tensor]:
@@ -65,14 +117,21 @@ def similarities(pairs: Pattern, rows: Tensor, sums: Tensor, weights: Tensor) ->
 
 
 def shared_neighbours(adjacency: SparseMatrix, pairs: Pattern) -> Tensor:
-    """Σ_k w_ik w_jk / (1 + d_k) for each pair: the resource-allocation index."""
+    """Σ_k w_ik w_jk / (1 + d_k) for each pair: the resource-allocation index.
+
+    Only a hub's heaviest terms count, or the time would grow with the square of its degree.
+    """
     pattern = adjacency.pattern
     values = adjacency.values * pattern.at_columns((1 + adjacency.row_sums()).rsqrt())
     data, columns, offsets, first, second = (
         part.cpu().numpy()
         for part in (values, pattern.columns, pattern.offsets, pairs.rows, pairs.columns)
     )
-    rows, degrees = as_rows(sp.csr_array((data, columns, offsets), pattern.shape)), np.diff(offsets)
+    for hub in np.flatnonzero(np.diff(offsets) > _LONGEST_ROW):
+        terms = data[offsets[hub] : offsets[hub + 1]]
+        terms[np.argsort(-terms, kind="stable")[_LONGEST_ROW:]] = 0
+    rows = as_rows(sp.csr_array((data, columns, offsets), pattern.shape))
+    degrees = np.diff(rows.indptr)
     blocks = np.cumsum(degrees[first] + degrees[second]) // _BLOCK_ENTRIES
     cuts = np.flatnonzero(np.diff(blocks)) + 1
     shared: list[Floats] = [

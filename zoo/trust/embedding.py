@@ -11,14 +11,28 @@ from snapshots.arrays import Floats, Rows, as_rows, scale_rows
 from zoo.functional import unit_rows
 from zoo.observed import Observed
 from zoo.sparse import Matrix
+from zoo.trust.words import are_words
 
 _POWER_STEPS, _SPARE_DIMENSIONS = 4, 16
 
 
-def are_words(features: Rows) -> bool:
-    """Whether the features are counts or weights of things that a row may lack."""
-    mostly_absent = features.nnz < features.shape[0] * features.shape[1] / 2
-    return mostly_absent and bool((features.data > 0).all())
+def balanced(features: Rows) -> Rows:
+    """Where most features are 0 or 1, shrink each column that averages over 1 to a top of 1.
+
+    A price beside the words of a text would otherwise make all rows look alike.
+    """
+    height, width = features.shape
+    numbers = np.zeros(width, dtype=bool)
+    numbers[features.indices[features.data != 1]] = True
+    if not 0 < numbers.sum() < width / 2:
+        return features
+    columns, sizes = features.indices, np.abs(features.data)
+    largest = np.ones(width, dtype=np.float32)
+    np.maximum.at(largest, columns, sizes)
+    large = np.bincount(columns, sizes, width) > height
+    scaled = features.copy()
+    scaled.data /= np.where(large, largest, 1)[columns]
+    return scaled
 
 
 def reweighted(graph: Observed, trust: Tensor) -> Observed:
@@ -35,11 +49,15 @@ def reweighted(graph: Observed, trust: Tensor) -> Observed:
 
 
 def principal_rows(x: Matrix, trust: Tensor, width: int) -> Tensor:
-    """(N, at most `width`) Centred unit rows on the top singular vectors of the trusted rows."""
+    """(N, at most `width`) Centred unit rows on the top singular vectors of the trusted rows.
+
+    Each axis is stretched by the root of its spread, as the later ones hold more noise.
+    """
     weights = trust[:, None]
     basis = torch.randn(x.shape[1], min(width + _SPARE_DIMENSIONS, x.shape[1]), device=trust.device)
     for _ in range(_POWER_STEPS):
         basis = torch.linalg.qr(x.T @ (weights * (x @ basis))).Q
     projected = x @ basis
-    projected = projected @ torch.linalg.eigh(projected.T @ (weights * projected))[1][:, -width:]
-    return unit_rows(projected - trust @ projected / trust.sum().clamp_min(1e-9))
+    projected -= trust @ projected / trust.sum().clamp_min(1e-9)
+    variances, axes = torch.linalg.eigh(projected.T @ (weights * projected))
+    return unit_rows(projected @ (axes * variances.clamp_min(0) ** 0.25)[:, -width:])

@@ -1,11 +1,14 @@
 """Observed things are a mixture of real ones and ones that look like random decoys."""
 
+import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 _NEWTON_STEPS = 8
+_MOST_FITTED = 50_000
 _LARGEST_SCORE = 15.0
 _LARGEST_SHARE = 0.95
 _BENEFIT_OF_THE_DOUBT = 0.1
@@ -19,21 +22,22 @@ class Mixture(NamedTuple):
 
 def contrast(observed: Tensor, decoys: Tensor) -> tuple[Tensor, Tensor]:
     """The log density ratio of observed rows to decoys, at both, by logistic regression."""
-    evidence = torch.cat([observed, decoys])
-    evidence = (evidence - evidence.mean(0)) / (evidence.std(0, correction=0) + 1e-6)
-    evidence = torch.cat([evidence, evidence.new_ones(len(evidence), 1)], 1)
-    is_observed = (torch.arange(len(evidence), device=evidence.device) < len(observed)).float()
-    weights, ridge = (
-        evidence.new_zeros(evidence.shape[1]),
-        torch.eye(evidence.shape[1]).to(evidence),
-    )
+    real, fake = (rows[:: len(rows) // _MOST_FITTED + 1] for rows in (observed, decoys))
+    evidence = torch.cat([real, fake])
+    centre, spread = evidence.mean(0), evidence.std(0, correction=0) + 1e-6
+    evidence = pad((evidence - centre) / spread, (0, 1), value=1)
+    is_observed = (torch.arange(len(evidence), device=evidence.device) < len(real)).float()
+    weights, ridge = evidence.new_zeros(len(centre) + 1), torch.eye(len(centre) + 1).to(evidence)
     for _ in range(_NEWTON_STEPS):
         p = (evidence @ weights).sigmoid()
         curvature = (evidence.T * (p * (1 - p))) @ evidence + ridge
         weights -= torch.linalg.solve(curvature, evidence.T @ (p - is_observed) + weights)
-    balance = torch.tensor(len(decoys) / len(observed)).log()
-    scores = (evidence @ weights + balance).clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
-    return scores[: len(observed)], scores[len(observed) :]
+    slopes, offset = weights[:-1] / spread, weights[-1] + math.log(len(fake) / len(real))
+    first, second = (
+        ((rows - centre) @ slopes + offset).clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
+        for rows in (observed, decoys)
+    )
+    return first, second
 
 
 def noise_share(observed: Tensor, decoys: Tensor) -> float:

@@ -6,12 +6,10 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 import noisygraph
-from noisygraph.auditing.judging import Suspicion, label_noise_rate, remaining_doubt
-from noisygraph.auditing.scaling import balanced
+from noisygraph.auditing.judging import Suspicion, label_noise_rate
 from noisygraph.auditing.scoring import against_truth
 from snapshots.arrays import as_rows
 from snapshots.support.folders import read_manifest
-from zoo.observed import Observed
 
 KINDS = ("labels", "edges", "rows")
 
@@ -132,35 +130,12 @@ def test_tied_scores_share_the_last_places():
     }
 
 
-def test_a_long_row_of_the_commoner_words_is_cleared_and_a_uniform_one_is_not():
-    rng = np.random.default_rng(0)
-    words = rng.random((500, 300)) < 0.6 * 0.985 ** np.arange(300)
-    words[0] = np.arange(300) < 240
-    words[1] = rng.permutation(words[0])
-    observed = Observed(as_rows(words), np.empty((0, 2), dtype=np.int64), 1)
-    doubt = remaining_doubt(observed)
-    assert doubt[0] < 0.01
-    assert doubt[1] > 0.9 and (doubt[2:] > 0.9).mean() > 0.99
-
-
 def test_a_price_beside_the_words_does_not_drown_them(noisy, audited):
     prices = np.random.default_rng(0).uniform(2, 300, (300, 1))
     features = as_rows(np.hstack([prices, noisy.graph.features.toarray()]))
     priced = dataclasses.replace(noisy, graph=noisy.graph.replace(features=features), changes=())
     edges = noisygraph.audit(priced).figures["edges"]
     assert edges["flagged"] == pytest.approx(audited[0].figures["edges"]["flagged"], rel=0.3)
-
-
-def test_only_large_numbers_among_words_are_scaled():
-    graph = noisygraph.planted(nodes=2, edges=1, classes=2).graph
-    words = [[1, 0, 1], [0, 1, 1]]
-
-    def scaled(*parts):
-        given = graph.replace(features=as_rows(np.hstack(parts)), vocabulary=None)
-        return balanced(given).features.toarray().tolist()
-
-    assert scaled([[-8, 0.5], [2, 0]], words) == [[-1, 0.5, 1, 0, 1], [0.25, 0, 0, 1, 1]]
-    assert scaled([[-8, 0.5], [2, 0]]) == [[-8, 0.5], [2, 0]]
 
 
 def test_the_list_of_suspects_holds_no_formula(audited, tmp_path):

@@ -11,7 +11,7 @@ from zoo.models.cgnn import Embedded
 
 def test_loss_contrasts_a_view_with_fewer_edges_and_one_with_fewer_features():
     model = dense.fitted("cgnn", dropout=0, alpha=0.5, temperature=0.3).train()
-    kept = dense.seeded(model.drop_edges).weights.to_dense()
+    kept = dense.seeded(model.drop_edges).edge_sets[0].to_dense()
     assert 0.3 < kept.sum() / dense.adjacency(model, loops=False).sum() < 0.7
     x, fewer_edges = dense.features(model), dense.normalised(kept + torch.eye(40))
     fewer_features = x * (dense.seeded(dropout, model.graph.x, 0.5).to_dense() > 0)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from snapshots.arrays import as_rows
-from zoo.nearest import nearest, neighbour_graph
+from zoo.search.exact import nearest
 
 devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 
@@ -33,8 +33,3 @@ def test_real_rows_match_float64_cosines(device, k):
     found, cosines = nearest(as_rows(rows), as_rows(rows), k, device=device)
     assert np.array_equal(np.sort(found), np.sort(np.argsort(-exact)[:, :k]))
     assert np.allclose(cosines, np.take_along_axis(exact, found, 1), atol=1e-3)
-
-
-def test_the_neighbour_graph_skips_a_row_itself_and_unrelated_rows():
-    rows = as_rows([[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 0]])
-    assert np.argwhere(neighbour_graph(rows, 2).toarray()).tolist() == [[0, 1], [1, 0]]

@@ -55,17 +55,16 @@ def nearest(
     return indices, cosines
 
 
-def neighbour_graph(rows: Rows, k: int, device: torch.device | str = "cpu") -> Rows:
-    """The 0/1 matrix whose row i marks the `k` other rows most similar to row i.
-
-    Rows with no positive similarity are not neighbours: they would be chosen by number alone.
-    """
-    size = rows.shape[0]
-    itself = sp.eye_array(size, dtype=np.float32, format="csr")
-    indices, cosines = nearest(rows, rows, min(k, size - 1), exclude=itself, device=device)
-    owners, ranks = np.nonzero(cosines > 0)
-    ones = np.ones(len(owners), dtype=np.float32)
-    return sp.csr_array((ones, (owners, indices[owners, ranks])), shape=(size, size))
+def pair_cosines(queries: Rows, base: Rows, askers: Ints, found: Ints) -> Floats:
+    """The cosine of `queries[askers[i]]` and `base[found[i]]` for each i, in float64."""
+    cosines = np.empty(len(askers))
+    step = max(1, _BLOCK_ENTRIES * base.shape[0] // max(base.nnz, 1))
+    for start in range(0, len(askers), step):
+        block = slice(start, start + step)
+        left, right = queries[askers[block]], base[found[block]]
+        lengths = np.sqrt(_squared_lengths(left) * _squared_lengths(right)).clip(min=1e-300)
+        cosines[block] = left.astype(np.float64).multiply(right).sum(axis=1) / lengths
+    return cosines
 
 
 def _search(
@@ -127,13 +126,7 @@ def _settle_close_calls(
         return found, cosines
     last, first_out = cosines[:, k - 1, None], cosines[:, k, None]
     close = (cosines < first_out + _ROUNDING_MARGIN) & (cosines > last - _ROUNDING_MARGIN)
-    askers, ranks = np.nonzero(close)
-    step = max(1, _BLOCK_ENTRIES * base.shape[0] // max(base.nnz, 1))
-    for start in range(0, len(askers), step):
-        asker, rank = askers[start : start + step], ranks[start : start + step]
-        left, right = queries[asker], base[found[asker, rank]]
-        lengths = np.sqrt(_squared_lengths(left) * _squared_lengths(right)).clip(min=1e-300)
-        cosines[asker, rank] = left.astype(np.float64).multiply(right).sum(axis=1) / lengths
+    cosines[close] = pair_cosines(queries, base, close.nonzero()[0], found[close])
     order = np.lexsort((found, -cosines.round(12)))
     return np.take_along_axis(found, order, 1), np.take_along_axis(cosines, order, 1)
 

@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+import scipy.sparse as sp
+
+import noisygraph as ng
+from snapshots.arrays import as_rows
+from zoo.search.finder import Finder
+from zoo.settings import SearchSettings
+
+GRAPH = ng.planted(nodes=600, edges=2400)
+APPROXIMATE = {"search": "approximate", "search_budget": 100}
+
+
+def approximate(budget):
+    return Finder(SearchSettings(search="approximate", search_budget=budget))
+
+
+def all_cosines(rows):
+    unit = rows.toarray() / np.linalg.norm(rows.toarray(), axis=1, keepdims=True).clip(min=1e-9)
+    return unit @ unit.T
+
+
+def test_the_neighbour_graph_skips_a_row_itself_and_unrelated_rows():
+    rows = as_rows([[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 0]])
+    assert np.argwhere(Finder().neighbour_graph(rows, 2).toarray()).tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(("features", "words"), [(24, 0), (200, 12), (3000, 40)])
+def test_an_approximate_search_gives_true_cosines_and_skips_what_is_excluded(features, words):
+    rows = ng.planted(nodes=800, features=features, words=words).graph.features
+    barred = np.random.default_rng(0).random((800, 800)) < 0.3
+    found, cosines = approximate(400).nearest(rows, rows, 5, as_rows(barred))
+    assert (found >= 0).all()
+    assert not np.take_along_axis(barred, found, 1).any()
+    assert np.allclose(cosines, np.take_along_axis(all_cosines(rows), found, 1), atol=1e-3)
+    assert (np.diff(cosines) <= 0).all()
+
+
+def test_the_recorded_recall_is_the_true_one_and_rises_with_the_budget():
+    rows = ng.planted(nodes=2000, features=32, words=0).graph.features
+    best = np.argsort(np.eye(2000) * 3 - all_cosines(rows))[:, :10]
+    recalls = []
+    for budget in (50, 1000):
+        finder = approximate(budget)
+        found, _ = finder.nearest_others(rows, 10)
+        recalls.append((best[:, :, None] == found[:, None]).any(2).mean())
+        assert finder.notes["search_recall"] == pytest.approx(recalls[-1], abs=0.04)
+    assert recalls[0] < 0.6 and recalls[1] > 0.9
+
+
+def test_rows_with_nothing_in_common_are_not_approximate_neighbours():
+    rows = as_rows(sp.vstack([sp.eye_array(300), sp.csr_array((20, 300))]))
+    assert approximate(100).neighbour_graph(rows, 3).nnz == 0
+
+
+def test_too_few_rows_within_the_budget_are_padded():
+    found, cosines = approximate(1).nearest_others(GRAPH.graph.features, 300)
+    assert (found == -1).any()
+    assert np.array_equal(found == -1, np.isneginf(cosines))
+
+
+@pytest.mark.parametrize("model", ["pringle", "sieve", "rsgnn", "rtgnn", "stable", "combination"])
+def test_a_run_records_an_approximate_search_and_only_that(model):
+    brief = {"stable": {"contrast_epochs": 2}, "combination": {"structure_epochs": 2}}
+    exact, rough = (
+        ng.train(GRAPH, model, epochs=2, **brief.get(model, {}), **search).record
+        for search in ({}, APPROXIMATE)
+    )
+    assert "search_recall" not in exact.notes and "search_budget" not in exact.settings
+    assert 0 < rough.notes["search_recall"] < 1
+    assert rough.settings.items() >= APPROXIMATE.items()
+
+
+def test_a_snapshot_records_an_approximate_search_and_only_that():
+    exact, rough = (
+        ng.corrupt(GRAPH, noise="fdgn", **search).provenance.recipe[-1]
+        for search in ({}, APPROXIMATE)
+    )
+    assert "search" not in exact.options and "search_recall" not in exact.notes
+    assert rough.options["search"] == "approximate"
+    assert 0 < rough.notes["search_recall"] < 1
+    assert exact.portable and not rough.portable
+
+
+def test_sieve_records_an_exact_search_since_that_is_not_its_default():
+    assert ng.train(GRAPH, "sieve", epochs=1, search="exact").record.settings["search"] == "exact"

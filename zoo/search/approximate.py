@@ -1,0 +1,71 @@
+"""Approximate cosine nearest neighbours, from Faiss's inverted-file index on the CPU."""
+
+import math
+from typing import Any
+
+import faiss
+import numpy as np
+import scipy.sparse as sp
+import torch
+
+from snapshots.arrays import Floats, Ints, Rows
+from snapshots.support.progress import track
+from zoo.search.exact import pair_cosines
+
+_BLOCK_ROWS = 4096
+_TRAINING_ROWS_PER_CLUSTER = 32
+_WIDEST = 1024
+_SPARE = 32
+
+
+def nearest(
+    queries: Rows, base: Rows, k: int, exclude: Rows | None, budget: int
+) -> tuple[Ints, Floats]:
+    """As the exact search, but each query meets only about `budget` rows: its nearest clusters."""
+    index = _index(base, budget)
+    hashed = base.shape[1] > _WIDEST
+    indices = np.empty((queries.shape[0], k), dtype=np.int64)
+    cosines = np.empty(indices.shape)
+    for start in track(range(0, queries.shape[0], _BLOCK_ROWS), "Finding similar nodes"):
+        block = slice(start, start + _BLOCK_ROWS)
+        rows = queries[block]
+        # The spare ones stand in for those that are excluded, or that hashing overrated.
+        scores, found = index.search(_vectors(rows), 2 * k + _SPARE)
+        scores[found < 0] = -np.inf
+        askers, ranks = np.nonzero(found >= 0)
+        if hashed:
+            scores[askers, ranks] = pair_cosines(rows, base, askers, found[askers, ranks])
+        if exclude is not None and len(askers):
+            barred = exclude[block][askers, found[askers, ranks]] != 0
+            scores[askers[barred], ranks[barred]] = -np.inf
+        best = np.argsort(-scores, kind="stable")[:, :k]
+        indices[block], cosines[block] = (np.take_along_axis(x, best, 1) for x in (found, scores))
+    indices[np.isneginf(cosines)] = -1
+    return indices, cosines
+
+
+def _index(base: Rows, budget: int) -> Any:
+    faiss.omp_set_num_threads(torch.get_num_threads())
+    size = base.shape[0]
+    clusters = min(2 * math.isqrt(size), size)
+    training = _vectors(base[:: max(1, size // (_TRAINING_ROWS_PER_CLUSTER * clusters))])
+    layout = f"IVF{clusters},SQfp16"
+    index: Any = faiss.index_factory(training.shape[1], layout, faiss.METRIC_INNER_PRODUCT)
+    index.cp.min_points_per_centroid = 1  # Or Faiss prints a warning.
+    index.by_residual = False  # So that rows with nothing in common score exactly 0.
+    index.train(training)
+    for start in range(0, size, _BLOCK_ROWS):
+        index.add(_vectors(base[start : start + _BLOCK_ROWS]))
+    index.nprobe = min(math.ceil(clusters * budget / size), clusters)
+    return index
+
+
+def _vectors(rows: Rows) -> Floats:
+    """Dense unit rows. Wide ones are hashed with random signs, which keeps products on average."""
+    if (width := rows.shape[1]) > _WIDEST:
+        signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), width)
+        columns = np.arange(width)
+        rows = rows @ sp.csr_array((signs, (columns, columns % _WIDEST)))
+    vectors = rows.toarray()
+    faiss.normalize_L2(vectors)
+    return vectors

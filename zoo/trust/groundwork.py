@@ -1,0 +1,31 @@
+"""All that Sieve works out before it looks at a label. Several fits on one graph can share it."""
+
+from dataclasses import replace
+
+import torch
+
+from snapshots.arrays import as_rows
+from zoo.observed import Observed
+from zoo.search.finder import Finder
+from zoo.sparse import SparseMatrix
+from zoo.trust.embedding import balanced, principal_rows, reweighted
+from zoo.trust.rows import Lookalikes
+from zoo.trust.words import corpus_trust
+
+
+class Groundwork:
+    """The rows' first trust and embedding, the lookalike edges, and each row's `k` similar ones."""
+
+    def __init__(
+        self, graph: Observed, finder: Finder, width: int, k: int, judge_rows: bool
+    ) -> None:
+        words = replace(graph, features=balanced(graph.features))
+        everyone = torch.ones(graph.num_nodes, device=graph.device)
+        self.prior = corpus_trust(words) if judge_rows else everyone
+        self.lookalikes = Lookalikes(graph, words.features, finder)
+        self.scaled = reweighted(words, self.prior)
+        self.rows = principal_rows(self.scaled.x, self.prior, width)
+        trusted = as_rows((self.rows * (self.prior > 0.5)[:, None]).cpu().numpy())
+        nearest = finder.neighbour_graph(trusted, k)
+        both_ways = (nearest + nearest.T) / 2
+        self.similar = SparseMatrix.from_scipy(both_ways, graph.device, symmetric=True)
