@@ -79,5 +79,6 @@ def test_finding_wrong_labels(follow):
     found = suspects[suspects.key.isin(variables["misfiled"])]
     assert len(found) >= 20 and len(found) >= 0.8 * len(suspects)
     assert (found.suggested == found.key.map(truth)).mean() > 0.9
-    assert "Features from: Description\n" in printed["build"]
+    assert "Words from: Title, Description\n" in printed["build"]
+    assert "Numbers from" not in printed["build"]
     assert suspects.key[0] in printed["audit"] and "So high a rate" not in printed["audit"]

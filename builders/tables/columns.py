@@ -1,26 +1,16 @@
 """What each column of a node table is for. No label, id or split may pass as a feature."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import pyarrow.compute as pc
-
+from builders.tables import headings
+from builders.tables.contents import counts_rows, holds_codes, is_small
+from builders.tables.headings import suggests, words_of
+from builders.tables.inputs import Inputs, choose_inputs
 from builders.tables.numbers import holds_lists, holds_numbers
 from builders.tables.settings import TableSettings
 from builders.tabular import Table
 from snapshots.support.errors import InputError
-
-# These match a name's words, in lower case and joined by spaces.
-_LABEL = re.compile(
-    r".*\b(label(s|led|ed)?|class(es)?|targets?|category|ground truth)\b.*"
-    r"|y( (true|pred|clean|noisy|train))?"
-)
-_BOOKKEEPING = re.compile(
-    r"(.* )?(id|ids|idx|index|key|uid|uuid)|(id|index|unnamed|level) \d+|index level \d+"
-    r"|(node|row) ?(id|idx|index|no|num|number)?|"
-    r"|.*\b(split|mask|fold)s?\b.*|(is |in )?(train|training|val|valid|validation|test)"
-)
 
 
 @dataclass(frozen=True)
@@ -30,13 +20,15 @@ class Roles:
     id: str
     label: str | None
     split: str | None
-    text: str | None
+    texts: tuple[str, ...]
     features: tuple[str, ...]
+    reasons: dict[str, str]
+    """Why a column is not used, where there is something to say."""
 
     @property
     def used(self) -> list[str]:
         """Every column that shapes the graph."""
-        names = self.id, self.label, self.split, self.text, *self.features
+        names = self.id, self.label, self.split, *self.texts, *self.features
         return [name for name in names if name]
 
 
@@ -45,22 +37,24 @@ def assign_roles(table: Table, settings: TableSettings) -> Roles:
     key = table.require(settings.id_column, "--id-column")
     label = _optional(table, settings.label_column, "label")
     split = _optional(table, settings.split_column, "split")
-    text = None
-    if settings.text_column is not None or settings.feature_columns is None:
-        text = _optional(table, settings.text_column, "text")
-    rest = [name for name in table.columns if name not in (key, label, split, text)]
+    texts = _named(table, settings.text_column, "--text-column")
+    features = _named(table, settings.feature_columns, "--feature-columns")
+    if texts is None and features is None and (usual := table.find("text")):
+        texts = [usual]
+    rest = [name for name in table.columns if name not in (key, label, split, *(texts or ()))]
     if label is None and settings.label_column is None:
         _refuse_unnamed_label(table, rest)
-    if settings.feature_columns is not None:
-        features = [table.require(name, "--feature-columns") for name in settings.feature_columns]
-    elif (listed := table.find("features")) in rest:
-        features = [listed]
+    barred: dict[str, str] = {}
+    if features is None:
+        barred = {name: why for name in rest if (why := _objection(table, name, (label, split)))}
+        inputs = choose_inputs(table, [name for name in rest if name not in barred], texts, label)
     else:
-        features = [name for name in rest if _is_feature(table, name, (label, split))]
-    roles = Roles(key, label, split, text, tuple(features))
+        inputs = Inputs(features, texts or ())
+    reasons = barred | inputs.reasons
+    roles = Roles(key, label, split, tuple(inputs.texts), tuple(inputs.numbers), reasons)
     # An id may double as the label or the text; no other column has two uses.
     others = roles.used[1:]
-    if len(set(others)) < len(others) or key in features:
+    if len(set(others)) < len(others) or key in roles.features:
         twice = next(name for name in roles.used if roles.used.count(name) > 1)
         raise InputError(
             f"The column {twice!r} is named for two uses. An id, a label or a split cannot also "
@@ -75,6 +69,14 @@ def _optional(table: Table, name: str | None, usual: str) -> str | None:
     return table.require(name, f"--{usual}-column") if name else None
 
 
+def _named(table: Table, names: Sequence[str] | None, option: str) -> list[str] | None:
+    if names is None:
+        return None
+    if not all(map(table.find, names)) and (whole := table.find(",".join(names))):
+        return [whole]  # One column with a comma in its name.
+    return [table.require(name, option) for name in names]
+
+
 def _refuse_unnamed_label(table: Table, names: list[str]) -> None:
     for name in names:
         if _may_be_label(table, name):
@@ -84,34 +86,27 @@ def _refuse_unnamed_label(table: Table, names: list[str]) -> None:
             )
 
 
-def _is_feature(table: Table, name: str, secrets: tuple[str | None, ...]) -> bool:
-    words = _words(name)
-    if _may_be_label(table, name) or _BOOKKEEPING.fullmatch(words) or name in table.index_columns:
-        return False
-    if any(f" {_words(secret)} " in f" {words} " for secret in secrets if secret):
-        return False  # Such as species_code beside the label species.
-    first = next(iter(table.columns))
-    if name == first and _counts_rows(table, name):
-        return False
-    return holds_numbers(table, name) or holds_lists(table, name)
+def _objection(table: Table, name: str, secrets: tuple[str | None, ...]) -> str | None:
+    """Why a column gives no features unless the user names it."""
+    words = f" {words_of(name)} "
+    # Such as species_code beside the label species.
+    is_recoded = any(f" {words_of(secret)} " in words for secret in secrets if secret)
+    if is_recoded or _may_be_label(table, name):
+        return "may give away the label or the split"
+    is_index = name in table.index_columns or counts_rows(table, name)
+    if is_index or suggests(name, headings.BOOKKEEPING) or _is_code(table, name):
+        return "bookkeeping"
+    return None
+
+
+def _is_code(table: Table, name: str) -> bool:
+    if suggests(name, headings.CODE):
+        return not (holds_lists(table, name) or is_small(table, name))
+    return holds_codes(table, name)
 
 
 def _may_be_label(table: Table, name: str) -> bool:
-    words = _words(name)
+    words = words_of(name)
     if words.startswith("y") and (x := table.find("x" + words[1:])) and holds_numbers(table, x):
         return False  # A coordinate.
-    return bool(_LABEL.fullmatch(words))
-
-
-def _counts_rows(table: Table, name: str) -> bool:
-    """Whether the column is an index that was saved in front of the table."""
-    if not holds_numbers(table, name):
-        return False
-    cells = table.text(name)
-    counts = (pc.cast(np.arange(len(table)) + start, "string") for start in (0, 1))
-    return any(pc.all(pc.equal(cells, count), skip_nulls=False).as_py() for count in counts)
-
-
-def _words(name: str) -> str:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W\d_]+|\d+", spaced.lower()))
+    return suggests(name, headings.LABEL)

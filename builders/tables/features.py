@@ -1,6 +1,8 @@
 """The feature rows of a node table."""
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from builders.tables.columns import Roles
@@ -27,22 +29,30 @@ def read_features(
         blocks.append(block)
     if blocks:
         parts.append(as_rows(np.hstack(blocks)))
-    if roles.text:
+    if roles.texts:
         vocabulary, rows, _ = word_rows(
-            table.text(roles.text),
+            _joined(table, roles.texts),
             words=settings.words,
             stop_words=settings.stop_words,
             stem=settings.stem,
         )
         if not vocabulary and not blocks:
             raise InputError(
-                f"{table.file}: the column {roles.text!r} holds no word of two or more characters. "
-                "Name another with --text-column, or pass --text-column '' to go without."
+                f"{table.file}: {' + '.join(map(repr, roles.texts))} holds no word of two or more "
+                "characters. Name another column with --text-column, or pass '' to go without."
             )
         parts.append(rows)
         names += vocabulary
     if not parts:
         return as_rows(sp.eye_array(len(table))), None
     features = parts[0] if len(parts) == 1 else as_rows(sp.hstack(parts, format="csr"))
-    is_one_list = len(blocks) == 1 and len(names) > 1 and not roles.text
+    is_one_list = len(blocks) == 1 and len(names) > 1 and not roles.texts
     return features, None if is_one_list else tuple(names)
+
+
+def _joined(table: Table, columns: tuple[str, ...]) -> pa.ChunkedArray:
+    if len(columns) == 1:
+        return table.text(columns[0])
+    texts = (table.text(column).cast(pa.large_string()) for column in columns)
+    space = pa.scalar(" ", pa.large_string())
+    return pc.binary_join_element_wise(*texts, space, null_handling="replace")

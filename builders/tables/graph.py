@@ -23,8 +23,11 @@ _NAMES_SHOWN = 20
 
 def read_tables(
     nodes: PathLike, edges: PathLike, settings: TableSettings, rng: np.random.Generator
-) -> Built:
-    """The graph of a node table and an edge table, split 1:1:8 unless the nodes bring a split."""
+) -> tuple[Built, TableSettings]:
+    """The graph of a node table and an edge table, and settings that name the chosen columns.
+
+    It is split 1:1:8 unless the nodes bring a split.
+    """
     node_table = read_table(nodes, {"--id-column": settings.id_column})
     if not len(node_table):
         raise InputError(f"{nodes} has no row under its header. Name a table of nodes.")
@@ -48,27 +51,51 @@ def read_tables(
         vocabulary=vocabulary,
         public_split=given_split,
     )
-    return Built(
+    built = Built(
         graph,
         [Source.of("nodes", nodes), Source.of("edges", edges)],
         [*node_table.dropped, *unknown, *edge_table.dropped, *dropped_edges],
         _notes(node_table, roles, graph),
     )
+    return built, _as_chosen(settings, roles)
+
+
+def _as_chosen(settings: TableSettings, roles: Roles) -> TableSettings:
+    """Thousands of names would swamp a recipe. So many numbers are always all taken, unnamed."""
+    features = roles.features if len(roles.features) <= _NAMES_SHOWN else settings.feature_columns
+    return settings.model_copy(update={"text_column": roles.texts, "feature_columns": features})
 
 
 def _notes(table: Table, roles: Roles, graph: Graph) -> dict[str, JsonValue]:
-    inputs = [*roles.features, *filter(None, [roles.text])]
-    used = set(roles.used)
-    notes: dict[str, JsonValue] = {
-        "features_from": _listing(inputs) or "no column, so each node has a feature of its own"
-    }
-    if not graph.class_names:
+    notes: dict[str, JsonValue] = {"ids_from": roles.id}
+    if graph.class_names:
+        notes["labels_from"] = roles.label
+    else:
         notes["labels"] = "none, so the graph serves link prediction only"
-    elif graph.public_split is None:
+    if graph.public_split is not None:
+        notes["split_from"] = roles.split
+    elif graph.class_names:
         notes["split"] = "1:1:8 at random"
-    if unused := [name for name in table.columns if name not in used]:
-        notes["unused_columns"] = _listing(unused)
+    if roles.features:
+        notes["numbers_from"] = _listing(roles.features)
+    if roles.texts:
+        notes["words_from"] = _listing(roles.texts)
+    if not roles.features and not roles.texts:
+        notes["features_from"] = "no column, so each node has a feature of its own"
+    if ignored := _ignored(table, roles):
+        notes["ignored_columns"] = ignored
     return notes
+
+
+def _ignored(table: Table, roles: Roles) -> str:
+    used = set(roles.used)
+    by_reason: dict[str | None, list[str]] = {}
+    for name in table.columns:
+        if name not in used:
+            by_reason.setdefault(roles.reasons.get(name), []).append(name)
+    return "; ".join(
+        _listing(names) + (f" ({reason})" if reason else "") for reason, names in by_reason.items()
+    )
 
 
 def _listing(names: Sequence[str]) -> str:

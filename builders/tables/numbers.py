@@ -29,7 +29,7 @@ _LIST_LIKE = r"^\[\s*[-+.]?\d"
 def holds_numbers(table: Table, column: str) -> bool:
     """Whether a column is numeric, or most of its first filled cells look so."""
     values = table.columns[column]
-    if not _is_string(values.type):
+    if not is_string(values.type):
         return _is_numeric(values.type) and not to_flags(values.is_null(nan_is_null=True)).all()
     with suppress(pa.ArrowInvalid):  # The quick way, for tables with thousands of columns.
         if np.isfinite(values[:_SAMPLE].cast(pa.float64()).to_numpy()).any():
@@ -42,13 +42,13 @@ def holds_lists(table: Table, column: str) -> bool:
     values = table.columns[column]
     if _is_list(values.type):
         return _is_numeric(values.type.value_type)
-    return _is_string(values.type) and _mostly_match(values, _LIST_LIKE)
+    return is_string(values.type) and _mostly_match(values, _LIST_LIKE)
 
 
 def read_numbers(table: Table, column: str, fill: float | None) -> Block:
     """An (N, 1) block for a column of numbers, or (N, F) for a column of lists."""
     values, width = table.columns[column], 1
-    if _is_string(values.type) and (fold(column) == "features" or not holds_numbers(table, column)):
+    if is_string(values.type) and (fold(column) == "features" or not holds_numbers(table, column)):
         values = _split_lists(table.text(column))
     filled = np.arange(len(table))
     if _is_list(values.type):
@@ -60,7 +60,7 @@ def read_numbers(table: Table, column: str, fill: float | None) -> Block:
             raise table.fault(odd[0], column, problem, "Give every row the same number.")
         values = pc.list_flatten(values)
 
-    numbers, unreadable = _parse(values)
+    numbers, unreadable = parse_numbers(values)
     if unreadable is not None:
         raise table.fault(
             filled[unreadable // width],
@@ -81,10 +81,10 @@ def read_numbers(table: Table, column: str, fill: float | None) -> Block:
     return block
 
 
-def _parse(values: pa.ChunkedArray) -> tuple[Block, int | None]:
+def parse_numbers(values: pa.ChunkedArray) -> tuple[Block, int | None]:
     """The values with NaN for blanks, and the position of the first that is no number."""
     unreadable = np.zeros(len(values), dtype=bool)
-    if _is_string(values.type):
+    if is_string(values.type):
         try:
             values = values.cast(pa.float64())
         except pa.ArrowInvalid:
@@ -147,7 +147,7 @@ def _is_numeric(kind: pa.DataType) -> bool:
     return any(test(kind) for test in tests)
 
 
-def _is_string(kind: pa.DataType) -> bool:
+def is_string(kind: pa.DataType) -> bool:
     return kind in (pa.string(), pa.large_string())
 
 

@@ -26,9 +26,12 @@ class TableSettings(Settings):
     split_column: str | None = None
     """train, val, test or none. By default `split`, if there is one."""
     feature_columns: Names | None = None
-    """Columns of numbers or of lists. By default `features`, or else the numeric columns."""
-    text_column: str | None = None
-    """Text whose words become features. By default `text`, unless `feature_columns` is given."""
+    """Columns of numbers or of lists. By default `features`, or else chosen from the table."""
+    text_column: Names | None = None
+    """Columns whose words become features. By default `text`, or else titles and descriptions.
+
+    With `feature_columns`, the default is no text.
+    """
     source_column: str = "source"
     """One end of an edge."""
     target_column: str = "target"

@@ -96,17 +96,18 @@ def build_tables(
     """Build a graph from a node table and an edge table, each CSV, TSV or Parquet.
 
     Nodes have an `id`, and may have a `label`, a `split` and features: a list column `features`,
-    numeric columns or a `text` column. Edges have a `source` and a `target`. Every node is kept.
+    numeric columns, a `text` column, or titles and descriptions. Edges have a `source` and a
+    `target`. Every node is kept. The recipe's notes say which columns were used as what.
 
     Settings that name other columns: `id_column`, `label_column`, `split_column`,
-    `feature_columns`, `text_column`, `source_column`, `target_column`. The rest:
-    `unknown_labels`, `fill_missing`, `words`, `stop_words`, `stem`.
+    `feature_columns` and `text_column` (each one name or several), `source_column`,
+    `target_column`. The rest: `unknown_labels`, `fill_missing`, `words`, `stop_words`, `stem`.
     """
     from builders.tables.graph import read_tables
     from builders.tables.settings import TableSettings
 
-    options = TableSettings.parse(settings)
-    built = read_tables(nodes, edges, options, _start(seed, out, force))
+    asked = TableSettings.parse(settings)
+    built, options = read_tables(nodes, edges, asked, _start(seed, out, force))
     name = _name_after(Path(nodes), "tables")
     return save_if_asked(built.as_snapshot(name, _step("tables", seed, options)), out, force)
 

@@ -38,8 +38,8 @@ _TABLES: Flags = {
     "id_column": (str, "NAME", "The node's id. Default: id."),
     "label_column": (str, "NAME", "The class; '' for none."),
     "split_column": (str, "NAME", "The split; '' for a random one."),
-    "feature_columns": (str, "A,B", "Columns of numbers or lists; '' for none."),
-    "text_column": (str, "NAME", "Text to take words from."),
+    "feature_columns": (list[str], "A,B", "Columns of numbers or lists; '' for none."),
+    "text_column": (list[str], "A,B", "Columns to take words from; '' for none."),
     "source_column": (str, "NAME", "One end of an edge. Default: source."),
     "target_column": (str, "NAME", "The other end. Default: target."),
     "unknown_labels": (str, "A,B", "Labels that mean unknown."),
@@ -113,6 +113,8 @@ def tables(
     **settings: Any,
 ) -> None:
     """Build a graph from your own CSV, TSV or Parquet tables."""
+    for name in settings.keys() & {"feature_columns", "text_column"}:
+        settings[name] = ",".join(settings[name])  # These flags may be repeated.
     snapshot = noisygraph.build_tables(
         nodes=nodes, edges=edges, seed=seed, out=out, force=force, **settings
     )

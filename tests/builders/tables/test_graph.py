@@ -6,19 +6,6 @@ import noisygraph
 from noisygraph import InputError, Split
 
 
-@pytest.fixture
-def build(tmp_path):
-    def run(nodes, edges="source,target\n", **settings):
-        files = {}
-        for role, content in (("nodes", nodes), ("edges", edges)):
-            files[role] = tmp_path / role
-            is_text = isinstance(content, str)
-            files[role].write_bytes(content.encode() if is_text else content.to_parquet())
-        return noisygraph.build_tables(**files, **settings)
-
-    return run
-
-
 def dense(snapshot):
     return snapshot.graph.features.toarray().tolist()
 
@@ -61,7 +48,7 @@ def test_options_name_the_columns_and_the_recipe_replays(build):
     assert snapshot.graph.vocabulary == ("w", "fox", "red")
     assert dense(snapshot) == [[5, 1, 1], [6, 0, 1]]
     (step,) = snapshot.provenance.recipe
-    assert step.notes["unused_columns"] == "skip"
+    assert step.notes["ignored_columns"] == "skip"
     assert build(*tables, seed=step.seed, **step.options).content_hash == snapshot.content_hash
 
 

@@ -46,3 +46,33 @@ def test_building_does_not_import_torch(tables, tmp_path):
     run = [sys.executable, "-c", script, *tables]
     result = subprocess.run(run, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert result.stdout.endswith("False\n")
+
+
+@pytest.fixture
+def shop(tmp_path):
+    rows = (
+        f"{n};{'ab'[n % 2]};red {('rake', 'wok')[n % 2]};{'abc'[n % 3]}x lid;{n}9,5;4{n:012}\n"
+        for n in range(30)
+    )
+    (tmp_path / "shop.csv").write_text("id;label;Brand;Title;Price;Barcode\n" + "".join(rows))
+    (tmp_path / "edges.csv").write_text("source,target\n0,1\n")
+    return "build", "tables", "--nodes", "shop.csv", "--edges", "edges.csv"
+
+
+def test_the_chosen_columns_are_printed_and_rebuilt(cli, shop):
+    assert cli(*shop).out.splitlines()[1:] == [
+        "Ids from: id",
+        "Labels from: label",
+        "Split: 1:1:8 at random",
+        "Words from: Title",
+        "Ignored columns: Brand; Price (a product's text says more); Barcode (bookkeeping)",
+    ]
+    report = cli("verify", "processed/shop", "--rebuild", "--raw", ".", "--json").json
+    assert report["rebuilt"] is True
+
+
+@pytest.mark.parametrize("names", [["brand, title"], ["Brand", "--text-column", "Title"]])
+def test_text_column_takes_several_columns(cli, shop, names):
+    assert (
+        cli(*shop, "--text-column", *names, "--json").json["notes"]["words_from"] == "Brand, Title"
+    )
