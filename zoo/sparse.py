@@ -156,9 +156,14 @@ class SparseMatrix:
 Matrix = Tensor | SparseMatrix
 
 
+def is_dense(rows: Rows) -> bool:
+    """Whether a SciPy matrix is full enough to multiply faster as a dense one."""
+    return rows.nnz >= _SPARSE_BELOW * rows.shape[0] * rows.shape[1]
+
+
 def as_matrix(rows: Rows, device: torch.device | str) -> Matrix:
     """A SciPy matrix in the form, sparse or dense, that multiplies faster."""
-    if rows.nnz < _SPARSE_BELOW * rows.shape[0] * rows.shape[1]:
+    if not is_dense(rows):
         return SparseMatrix.from_scipy(rows, device)
     return torch.as_tensor(rows.toarray(), dtype=torch.float32, device=device)
 

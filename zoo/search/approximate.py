@@ -23,25 +23,22 @@ def nearest(
 ) -> tuple[Ints, Floats]:
     """As the exact search, but each query meets only about `budget` rows: its nearest clusters."""
     index = _index(base, budget)
-    hashed = base.shape[1] > _WIDEST
-    indices = np.empty((queries.shape[0], k), dtype=np.int64)
-    cosines = np.empty(indices.shape)
-    for start in track(range(0, queries.shape[0], _BLOCK_ROWS), "Finding similar nodes"):
+    # The spare ones stand in for those that are excluded, or that hashing overrated.
+    found = np.empty((queries.shape[0], 2 * k + _SPARE), dtype=np.int32)
+    scores = np.empty(found.shape, dtype=np.float32)
+    for start in track(range(0, len(found), _BLOCK_ROWS), "Finding similar nodes"):
         block = slice(start, start + _BLOCK_ROWS)
-        rows = queries[block]
-        # The spare ones stand in for those that are excluded, or that hashing overrated.
-        scores, found = index.search(_vectors(rows), 2 * k + _SPARE)
-        scores[found < 0] = -np.inf
-        askers, ranks = np.nonzero(found >= 0)
-        if hashed:
-            scores[askers, ranks] = pair_cosines(rows, base, askers, found[askers, ranks])
+        scores[block], found[block] = index.search(_vectors(queries[block]), found.shape[1])
+        askers, ranks = np.nonzero(found[block] >= 0)
         if exclude is not None and len(askers):
-            barred = exclude[block][askers, found[askers, ranks]] != 0
-            scores[askers[barred], ranks[barred]] = -np.inf
-        best = np.argsort(-scores, kind="stable")[:, :k]
-        indices[block], cosines[block] = (np.take_along_axis(x, best, 1) for x in (found, scores))
-    indices[np.isneginf(cosines)] = -1
-    return indices, cosines
+            barred = exclude[block][askers, found[block][askers, ranks]] != 0
+            found[start + askers[barred], ranks[barred]] = -1
+    if base.shape[1] > _WIDEST:
+        usable = found >= 0
+        scores[usable] = pair_cosines(queries, base, usable.nonzero()[0], found[usable])
+    scores[found < 0] = -np.inf
+    best = np.argsort(-scores, kind="stable")[:, :k]
+    return np.take_along_axis(found, best, 1).astype(np.int64), np.take_along_axis(scores, best, 1)
 
 
 def _index(base: Rows, budget: int) -> Any:

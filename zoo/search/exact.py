@@ -13,7 +13,7 @@ from torch import Tensor
 
 from snapshots.arrays import Floats, Ints, Rows, scale_rows
 from snapshots.support.progress import track
-from zoo.sparse import as_matrix
+from zoo.sparse import Pattern, as_matrix, is_dense
 
 _BLOCK_ENTRIES = 1 << 22
 _MIN_BLOCK_QUERIES = 256
@@ -56,14 +56,21 @@ def nearest(
 
 
 def pair_cosines(queries: Rows, base: Rows, askers: Ints, found: Ints) -> Floats:
-    """The cosine of `queries[askers[i]]` and `base[found[i]]` for each i, in float64."""
-    cosines = np.empty(len(askers))
-    step = max(1, _BLOCK_ENTRIES * base.shape[0] // max(base.nnz, 1))
-    for start in range(0, len(askers), step):
-        block = slice(start, start + step)
-        left, right = queries[askers[block]], base[found[block]]
-        lengths = np.sqrt(_squared_lengths(left) * _squared_lengths(right)).clip(min=1e-300)
-        cosines[block] = left.astype(np.float64).multiply(right).sum(axis=1) / lengths
+    """The cosine of `queries[askers[i]]` and `base[found[i]]`, in float64. `askers` is sorted."""
+    if is_dense(base):
+        shape = queries.shape[0], base.shape[0]
+        pattern = Pattern.from_sorted(torch.as_tensor(askers), torch.as_tensor(found), shape)
+        sides = (torch.as_tensor(rows.toarray()).double() for rows in (queries, base))
+        products = pattern.dots(*sides).numpy()
+    else:
+        products = np.empty(len(askers))
+        step = max(1, _BLOCK_ENTRIES * base.shape[0] // max(base.nnz, 1))
+        for start in range(0, len(askers), step):
+            block = slice(start, start + step)
+            left, right = queries[askers[block]].astype(np.float64), base[found[block]]
+            products[block] = left.multiply(right).sum(axis=1)
+    squares = _squared_lengths(queries)[askers] * _squared_lengths(base)[found]
+    cosines: Floats = products / np.sqrt(squares).clip(min=1e-300)
     return cosines
 
 
