@@ -73,7 +73,7 @@ def fit(snapshot: Path, model: str, device: str, settings: dict[str, Any]) -> Fi
         record = noisygraph.train(snapshot, model, device=device, **settings).record
     typical = [(statistics.median(times), len(times)) for times in stages if times]
     return {
-        "preparation": record.fit_seconds - sum(each * count for each, count in typical),
+        "preparation": max(record.fit_seconds - sum(each * count for each, count in typical), 0),
         "epoch": typical[-1][0],
         "fit": record.fit_seconds,
         "epochs": record.epochs,
