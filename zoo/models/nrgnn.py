@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from snapshots.support.settings import Share
 from zoo.functional import log_softmax, mean, softmax
 from zoo.model import Model
-from zoo.parts.candidates import both_ways, link_pattern, similar_pairs, unlinked
+from zoo.parts.candidates import both_ways, heaviest_pairs, link_pattern, similar_pairs, unlinked
 from zoo.parts.edge_predictor import (
     GraphEdgePredictor,
     Negatives,
@@ -35,6 +35,7 @@ from zoo.sparse import Normalised, Pattern, SparseMatrix
 from zoo.trainer import Trainer
 
 _BLOCK_ENTRIES = 1 << 20
+_MOST_LINKS_BY_INDEX = 1000  # For longer lists, an index is slower than all the products.
 
 
 class Pass(NamedTuple):
@@ -166,12 +167,24 @@ class NRGNN(Model):
     def classifier_pass(self, mining: Pass) -> Pass:
         adjacency, z, confident = mining.adjacency, mining.z, self.confident()
         if len(confident):
-            limit = self.settings.max_added_edges // len(confident)
-            links, capped = strongest_links(z, self.unlabelled, confident, self.settings.tau, limit)
-            if capped:
-                self.notes["added_edges_capped_at"] = self.settings.max_added_edges
-            adjacency = Normalised(*adjacency.edge_sets, SparseMatrix(links, links.dots(z, z)))
+            adjacency = Normalised(*adjacency.edge_sets, self.links_to_confident(z, confident))
         return Pass(self.classifier.hidden(self.graph.x, adjacency), adjacency, z)
+
+    def links_to_confident(self, z: Tensor, confident: Tensor) -> SparseMatrix:
+        settings, finder = self.settings, self.finder(self.settings)
+        limit = settings.max_added_edges // len(confident)
+        if finder.is_exact(len(self.unlabelled)) or limit > _MOST_LINKS_BY_INDEX:
+            links, capped = strongest_links(z, self.unlabelled, confident, settings.tau, limit)
+            added = SparseMatrix(links, links.dots(z, z))
+        else:
+            arrays = (each.detach().cpu().numpy() for each in (z, confident, self.unlabelled))
+            rows, targets, sources = arrays
+            heaviest = heaviest_pairs(rows, targets, sources, limit, finder)
+            added = predicted_edges(link_pattern(self.graph, heaviest[:, ::-1]), z, settings.tau)
+            capped = bool(added.pattern.offsets.diff().max() >= limit - 1)
+        if capped:
+            self.notes["added_edges_capped_at"] = settings.max_added_edges
+        return added
 
     def encode(self) -> Pass:
         return self.classifier_pass(self.miner_pass())

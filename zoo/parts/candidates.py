@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from snapshots import pairs
-from snapshots.arrays import Ints, Rows
+from snapshots.arrays import Floats, Ints, Rows, as_rows
 from zoo.observed import Observed
 from zoo.search.finder import Finder
 from zoo.sparse import Pattern
@@ -20,6 +20,17 @@ def similar_pairs(rows: Rows, askers: Ints, base: Ints, k: int, finder: Finder) 
     asking, rank = np.nonzero(cosines > 0)
     similar = np.stack([askers[asking], base[found[asking, rank]]], axis=1)
     return similar.compress(similar[:, 0] != similar[:, 1], axis=0)
+
+
+def heaviest_pairs(z: Floats, askers: Ints, base: Ints, k: int, finder: Finder) -> Ints:
+    """(M, 2) As `similar_pairs`, but by the dot products of the rows of `z`."""
+    # One more column gives all base rows one length, and then cosines rank as dot products do.
+    squares = np.square(z[base]).sum(1, keepdims=True)
+    padded = np.hstack([z[base], np.sqrt(squares.max() - squares)])
+    rows = as_rows(np.vstack([padded, np.pad(z[askers], ((0, 0), (0, 1)))]))
+    nodes, places = np.concatenate([base, askers]), np.arange(len(base) + len(askers))
+    found = nodes[similar_pairs(rows, places[len(base) :], places[: len(base)], k, finder)]
+    return found.compress(found[:, 0] != found[:, 1], axis=0)
 
 
 def both_ways(links: Ints) -> Ints:

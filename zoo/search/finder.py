@@ -28,7 +28,7 @@ class Finder:
         self, queries: Rows, base: Rows, k: int, exclude: Rows | None = None
     ) -> tuple[Ints, Floats]:
         """The (queries, k) row numbers and cosines that `exact.nearest` describes."""
-        if self._is_exact(base.shape[0]) or 0 in (k, queries.shape[0]):
+        if self.is_exact(base.shape[0]) or 0 in (k, queries.shape[0]):
             return exact.nearest(queries, base, k, exclude=exclude, device=self.device)
         from zoo.search import approximate
 
@@ -52,7 +52,8 @@ class Finder:
         ones, size = np.ones(len(owners), dtype=np.float32), rows.shape[0]
         return sp.csr_array((ones, (owners, indices[owners, ranks])), shape=(size, size))
 
-    def _is_exact(self, size: int) -> bool:
+    def is_exact(self, size: int) -> bool:
+        """Whether a search among so many rows is exact."""
         wish = self.settings.search
         fits_the_budget = size <= self.settings.search_budget
         return (

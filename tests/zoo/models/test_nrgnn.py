@@ -3,7 +3,9 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+import noisygraph as ng
 from tests.zoo import dense
+from zoo.evaluator import observe
 from zoo.models.nrgnn import NRGNN, strongest_links
 from zoo.prediction import Score
 
@@ -60,3 +62,18 @@ def test_the_cap_holds_and_is_recorded():
     assert model.notes == {"n_p_capped_at": 2, "added_edges_capped_at": 400}
     _, *added = model.encode().adjacency.edge_sets
     assert [0 < len(edges.pattern) <= 400 for edges in added] == [True, True]
+
+
+def test_an_index_finds_nearly_the_links_that_all_products_give():
+    graph, labels = observe(ng.planted(nodes=600, edges=2400).graph, dense.CPU)
+    z = dense.seeded(torch.randn, 600, 8) * dense.seeded(torch.rand, 600, 1)
+    found = []
+    for search in ("exact", "approximate"):
+        model = NRGNN(NRGNN.Settings(search=search, search_budget=400, max_added_edges=4000))
+        dense.seeded(model.prepare, graph, labels)
+        found.append(model.links_to_confident(z, model.unlabelled[:200]).to_dense())
+    exact, rough = found
+    assert rough.sum() > 0.9 * exact.sum()
+    assert ((rough > 0) & (exact > 0)).sum() > 0.9 * (rough > 0).sum()
+    assert_close(rough[rough > 0], (z @ z.T)[rough > 0])
+    assert model.notes["added_edges_capped_at"] == 4000
