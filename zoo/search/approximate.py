@@ -16,6 +16,7 @@ _BLOCK_ROWS = 4096
 _TRAINING_ROWS_PER_CLUSTER = 32
 _WIDEST = 1024
 _SPARE = 32
+_SIMD_WIDTH = 16  # At other widths than its multiples, Faiss is several times slower.
 
 
 def nearest(
@@ -63,6 +64,6 @@ def _vectors(rows: Rows) -> Floats:
         signs = np.random.default_rng(0).choice(np.array([-1, 1], np.float32), width)
         columns = np.arange(width)
         rows = rows @ sp.csr_array((signs, (columns, columns % _WIDEST)))
-    vectors = rows.toarray()
+    vectors = np.pad(rows.toarray(), ((0, 0), (0, -rows.shape[1] % _SIMD_WIDTH)))
     faiss.normalize_L2(vectors)
     return vectors
