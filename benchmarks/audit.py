@@ -2,7 +2,7 @@
 
     python benchmarks/audit.py CLEAN_SNAPSHOT... [--rate 0.3] [--seeds 0 1 2]
 
-cleanlab (`pip install cleanlab`) ranks the labels by a GCN's out-of-sample probabilities, from as
+cleanlab (the extra `benchmarks`) ranks the labels by a GCN's out-of-sample probabilities, from as
 many folds as the audit has. Each GCN chooses its epoch on a tenth of the labels that it may see.
 """
 
