@@ -36,7 +36,8 @@ def nearest(
             found[start + askers[barred], ranks[barred]] = -1
     if base.shape[1] > _WIDEST:
         usable = found >= 0
-        scores[usable] = pair_cosines(queries, base, usable.nonzero()[0], found[usable])
+        shortlisted = found[usable].astype(np.int64)
+        scores[usable] = pair_cosines(queries, base, usable.nonzero()[0], shortlisted)
     scores[found < 0] = -np.inf
     best = np.argsort(-scores, kind="stable")[:, :k]
     return np.take_along_axis(found, best, 1).astype(np.int64), np.take_along_axis(scores, best, 1)
