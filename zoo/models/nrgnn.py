@@ -84,7 +84,8 @@ class NRGNN(Model):
     their program are mended: observed edges and self-loops are not candidates for links to
     labelled nodes, and an empty P adds no loss. Nodes with no positive similarity are not among
     the n_p candidates, non-edges are drawn in groups, and validation uses the graph from after the
-    update. It runs their scripts' 200 epochs.
+    update. It runs their scripts' 200 epochs. The defaults are theirs for citation graphs, and fail
+    on dense graphs such as Photo: there, start from the preset `noisygl-photo`, and tune.
     """
 
     citation = (
