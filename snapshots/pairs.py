@@ -3,6 +3,8 @@
 A set is an (M, 2) int64 array: each pair once, smaller node first, in sorted order.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
@@ -52,10 +54,15 @@ def difference(pairs: Ints, removed: Ints) -> Ints:
 
 def adjacency(pairs: Ints, num_nodes: int) -> Rows:
     """The symmetric 0/1 matrix of a set."""
+    matrix: Rows = symmetric(pairs, num_nodes, np.ones(len(pairs), dtype=np.float32))
+    return matrix
+
+
+def symmetric(pairs: Ints, num_nodes: int, values: ArrayLike) -> Any:
+    """The CSR matrix with each pair's value in both directions, and of the values' type."""
     first, second = pairs.T
     entries = np.concatenate([second, first]), np.concatenate([first, second])
-    ones = np.ones(2 * len(pairs), dtype=np.float32)
-    return sp.csr_array((ones, entries), shape=(num_nodes, num_nodes))
+    return sp.csr_array((np.tile(values, 2), entries), shape=(num_nodes, num_nodes))
 
 
 def sample_absent(taken: Ints, num_nodes: int, count: int, rng: np.random.Generator) -> Ints:

@@ -88,10 +88,8 @@ class Observed:
 
     @cached_property
     def _edge_of_entry(self) -> Tensor:
-        first, second = self.edges.T
-        entries = np.concatenate([second, first]), np.concatenate([first, second])
-        numbers = np.tile(np.arange(len(self.edges), dtype=np.int32), 2)
-        placed = sp.csr_array((numbers, entries), shape=(self.num_nodes, self.num_nodes))
+        numbers = np.arange(len(self.edges), dtype=np.int32)
+        placed = pairs.symmetric(self.edges, self.num_nodes, numbers)
         return torch.as_tensor(placed.data, device=self.device)
 
     def weighted_edges(self, weights: Tensor) -> SparseMatrix:

@@ -54,14 +54,14 @@ def judge(graph: Graph, seed: int, device: torch.device) -> Findings:
     beliefs, trusts = np.zeros((len(nodes), observed.num_classes)), []
     unlabelled = np.full(graph.num_nodes, UNKNOWN)
     with seeded(seed, device):
-        blind = _untrained(observed, unlabelled, rounds=1)
+        blind = _untrained(observed, unlabelled, Sieve.Settings(rounds=1))
         ground = blind.groundwork()
     for fold in track(range(min(FOLDS, len(nodes))), "Cross-fitting"):
         held = folds == fold
         labels = graph.labels.copy()
         labels[nodes[held]] = UNKNOWN
         with seeded(seed, device), torch.enable_grad():
-            model = _untrained(observed, labels)
+            model = _untrained(observed, labels, Sieve.Settings())
             model.sift(ground)
             model.fit_network(None)
         logits = predict(model, seed).logits.cpu().numpy()[nodes[held]]
@@ -80,8 +80,8 @@ def judge(graph: Graph, seed: int, device: torch.device) -> Findings:
     return Findings(nodes, beliefs, _label_suspicion(beliefs, given, learnable), edges, rows)
 
 
-def _untrained(observed: Observed, labels: Ints, rounds: int = 2) -> Sieve:
-    model = Sieve(Sieve.Settings(rounds=rounds))
+def _untrained(observed: Observed, labels: Ints, settings: Sieve.Settings) -> Sieve:
+    model = Sieve(settings)
     model.prepare(observed, torch.as_tensor(labels, device=observed.device))
     return model
 
