@@ -18,7 +18,7 @@ import noisygraph
 from noisygraph import Snapshot, Split
 from noisygraph.auditing.judging import FOLDS, Suspicion
 from noisygraph.auditing.scoring import Figures, against_truth
-from snapshots.arrays import Floats, Ints
+from noisygraph.snapshots.arrays import Floats, Ints
 
 COLUMNS = {
     "auroc": "AUROC",

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import numpy as np
 from pydantic import JsonValue
 
-from snapshots import pairs
-from snapshots.arrays import Ints, Strings
-from snapshots.graph import Graph
-from snapshots.provenance import Drop, Provenance, Source, Step
-from snapshots.snapshot import Snapshot
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints, Strings
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.provenance import Drop, Provenance, Source, Step
+from noisygraph.snapshots.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 MAX_ROW_BYTES = 1 << 24
 

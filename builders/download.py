@@ -11,10 +11,10 @@ import pooch
 import requests
 import urllib3
 
-from builders.sources import source_named
-from snapshots.support.errors import InputError
-from snapshots.support.folders import checksum
-from snapshots.support.progress import progress_bar
+from noisygraph.builders.sources import source_named
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import checksum
+from noisygraph.snapshots.support.progress import progress_bar
 
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 1 << 16

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.folders import PathLike
 
 PLANETOID_PARTS = ("x", "y", "allx", "ally", "tx", "ty", "graph", "test.index")
 

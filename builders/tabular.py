@@ -17,11 +17,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from builders.delimited import Delimited, fold
-from snapshots.arrays import Flags, Ints
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike
+from noisygraph.builders.delimited import Delimited, fold
+from noisygraph.snapshots.arrays import Flags, Ints
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike
 
 _NULL_TEXT = pa.scalar(None, pa.string())
 

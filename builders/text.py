@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from snapshots.arrays import Ints, Rows, as_rows
-from snapshots.support.memory import require_memory
-from snapshots.support.progress import progress_bar
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows
+from noisygraph.snapshots.support.memory import require_memory
+from noisygraph.snapshots.support.progress import progress_bar
 
 _Presence: TypeAlias = "sp.csr_array[np.bool_, tuple[int, int]]"
 

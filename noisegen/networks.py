@@ -5,13 +5,13 @@ from typing import cast
 import numpy as np
 from torch import Tensor
 
-from snapshots.arrays import Ints
-from snapshots.graph import UNKNOWN, Graph
-from zoo import fitting
-from zoo.devices import choose_device
-from zoo.functional import dropout
-from zoo.models.gcn import GCN
-from zoo.prediction import Prediction
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import UNKNOWN, Graph
+from noisygraph.zoo import fitting
+from noisygraph.zoo.devices import choose_device
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.models.gcn import GCN
+from noisygraph.zoo.prediction import Prediction
 
 
 class LinearGCN(GCN):

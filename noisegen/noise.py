@@ -9,11 +9,11 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from noisegen.noisy import Noisy
-from snapshots.provenance import Step
-from snapshots.snapshot import Snapshot
-from snapshots.support.errors import InputError
-from snapshots.support.settings import Settings, check_seed
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.snapshots.provenance import Step
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.settings import Settings, check_seed
 
 S = TypeVar("S", bound=Settings)
 

@@ -9,12 +9,12 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike
 from pydantic import JsonValue
 
-from snapshots import pairs
-from snapshots.arrays import Ints, Rows, as_rows
-from snapshots.graph import Graph, HeldOutLinks, Split
-from snapshots.snapshot import Snapshot
-from snapshots.support.errors import InputError
-from snapshots.truth import Change
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows
+from noisygraph.snapshots.graph import Graph, HeldOutLinks, Split
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.truth import Change
 
 T = TypeVar("T")
 

@@ -2,11 +2,11 @@
 
 from typing import Any, TypeAlias
 
-from noisegen.kinds import attacks, fdgn, fraud, independent
-from noisegen.noise import Noise
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.folders import PathLike
-from snapshots.support.plugins import is_plugin, load_plugin
+from noisygraph.noisegen.kinds import attacks, fdgn, fraud, independent
+from noisygraph.noisegen.noise import Noise
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.plugins import is_plugin, load_plugin
 
 NoiseLike: TypeAlias = Noise[Any] | PathLike
 

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from snapshots import pairs
-from snapshots.arrays import Flags, Ints, Rows, Strings
-from snapshots.support.errors import InputError
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Flags, Ints, Rows, Strings
+from noisygraph.snapshots.support.errors import InputError
 
 UNKNOWN = -1
 
@@ -39,7 +39,7 @@ class HeldOutLinks:
     """Node pairs kept back for link prediction. None of them is an observed edge."""
 
     pairs: Ints
-    """(M, 2), a set as in `snapshots.pairs`."""
+    """(M, 2), a set as in `noisygraph.snapshots.pairs`."""
     split: Ints
     """(M,) `Split.VAL` or `Split.TEST`."""
     is_edge: Flags
@@ -56,9 +56,9 @@ class Graph:
     keys: Strings
     """(N,) The user's id or the ASIN of each node."""
     features: Rows
-    """(N, F), as `snapshots.arrays.as_rows` gives it."""
+    """(N, F), as `noisygraph.snapshots.arrays.as_rows` gives it."""
     edges: Ints
-    """(E, 2), a set as in `snapshots.pairs`."""
+    """(E, 2), a set as in `noisygraph.snapshots.pairs`."""
     labels: Ints
     """(N,) As observed on train and validation nodes, true elsewhere; -1 if unknown."""
     split: Ints

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from snapshots.arrays import Rows
-from snapshots.graph import Graph
-from snapshots.truth import Change
+from noisygraph.snapshots.arrays import Rows
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.truth import Change
 
 _Part = tuple[str, NDArray[Any]]
 

@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import ArrayLike
 
-from snapshots.arrays import Flags, Ints, Rows
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.arrays import Flags, Ints, Rows
+from noisygraph.snapshots.support.errors import InputError
 
 _SHIFT = 32
 

@@ -3,13 +3,13 @@
 import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
-from snapshots import pairs
-from snapshots.arrays import Ints, Rows, as_rows, incidence
-from snapshots.graph import Graph
-from snapshots.provenance import Provenance, Step
-from snapshots.snapshot import Snapshot
-from snapshots.splits import split_by_ratio
-from snapshots.support.settings import Settings, Share, check_seed
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows, incidence
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.provenance import Provenance, Step
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.splits import split_by_ratio
+from noisygraph.snapshots.support.settings import Settings, Share, check_seed
 
 
 class _Shape(Settings):

@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
 
-from snapshots.support.folders import PathLike, checksum
+from noisygraph.snapshots.support.folders import PathLike, checksum
 
 CLEANING_CAUSES = ("audit-rows", "audit-edges", "audit-labels")
 """The stages of a `clean` step. They are recorded as those of a noise are, but are not noise."""

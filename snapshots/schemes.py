@@ -8,12 +8,12 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from snapshots import splits
-from snapshots.arrays import Ints
-from snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph, Split
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.memory import require_memory
-from snapshots.support.settings import Settings
+from noisygraph.snapshots import splits
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph, Split
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.memory import require_memory
+from noisygraph.snapshots.support.settings import Settings
 
 _Part = Annotated[float, Field(gt=0, lt=1)]
 _BYTES_PER_PAIR = 100

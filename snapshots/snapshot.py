@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import dropwhile
 from typing import TYPE_CHECKING, Any
 
-from snapshots.graph import Graph
-from snapshots.hashing import content_hash
-from snapshots.provenance import CLEANING_CAUSES, Provenance, Step
-from snapshots.truth import Change, undo
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.hashing import content_hash
+from noisygraph.snapshots.provenance import CLEANING_CAUSES, Provenance, Step
+from noisygraph.snapshots.truth import Change, undo
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -71,12 +71,12 @@ class Snapshot:
 
     def to_pyg(self) -> "Data":
         """The observed graph as PyG `Data`. It holds test labels, as PyG's datasets do."""
-        from snapshots.interop import to_pyg
+        from noisygraph.snapshots.interop import to_pyg
 
         return to_pyg(self.graph)
 
     def to_networkx(self) -> "nx.Graph[Any]":
         """The observed graph as a NetworkX graph whose nodes are the keys."""
-        from snapshots.interop import to_networkx
+        from noisygraph.snapshots.interop import to_networkx
 
         return to_networkx(self.graph)

@@ -5,9 +5,9 @@ Only labelled nodes are divided. The rest are in no part.
 
 import numpy as np
 
-from snapshots import pairs
-from snapshots.arrays import Ints
-from snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
 
 Ratio = tuple[float, float, float]
 

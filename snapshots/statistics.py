@@ -6,11 +6,11 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from snapshots import pairs
-from snapshots.arrays import Ints
-from snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph, Split
-from snapshots.snapshot import Snapshot
-from snapshots.truth import Change
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph, Split
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.truth import Change
 
 Figures = dict[str, Any]
 

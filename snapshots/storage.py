@@ -6,11 +6,21 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from snapshots.provenance import Provenance
-from snapshots.snapshot import Snapshot
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike, read_manifest, write_folder, write_manifest
-from snapshots.tables import PRIVATE_TABLE, changes_from_tables, graph_from_tables, to_tables
+from noisygraph.snapshots.provenance import Provenance
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import (
+    PathLike,
+    read_manifest,
+    write_folder,
+    write_manifest,
+)
+from noisygraph.snapshots.tables import (
+    PRIVATE_TABLE,
+    changes_from_tables,
+    graph_from_tables,
+    to_tables,
+)
 
 FORMAT_VERSION = 1
 

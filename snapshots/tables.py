@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from snapshots.arrays import Ints, Rows
-from snapshots.graph import SPLIT_NAMES, Graph, HeldOutLinks
-from snapshots.truth import Change
+from noisygraph.snapshots.arrays import Ints, Rows
+from noisygraph.snapshots.graph import SPLIT_NAMES, Graph, HeldOutLinks
+from noisygraph.snapshots.truth import Change
 
 PRIVATE_TABLE = "purchases"
 

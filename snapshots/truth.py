@@ -6,9 +6,9 @@ from typing import Self, cast
 
 import numpy as np
 
-from snapshots import pairs
-from snapshots.arrays import Ints, Rows, replace_rows
-from snapshots.graph import Graph
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints, Rows, replace_rows
+from noisygraph.snapshots.graph import Graph
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,17 +9,17 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from snapshots import pairs
-from snapshots.arrays import as_rows, scale_rows
-from snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
-from snapshots.planted import planted
-from snapshots.snapshot import Snapshot
-from snapshots.splits import split_by_ratio
-from zoo.model import Model
-from zoo.prediction import Prediction
-from zoo.registry import make_settings
-from zoo.runs import Record, Run, fit_and_score, load_run
-from zoo.settings import Range, Training
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows, scale_rows
+from noisygraph.snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
+from noisygraph.snapshots.planted import planted
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.splits import split_by_ratio
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.registry import make_settings
+from noisygraph.zoo.runs import Record, Run, fit_and_score, load_run
+from noisygraph.zoo.settings import Range, Training
 
 _BRIEF_EPOCHS = 4
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 
 import torch
 
-from snapshots.support import memory
-from snapshots.support.errors import InputError
-from snapshots.support.settings import check_seed
+from noisygraph.snapshots.support import memory
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.settings import check_seed
 
 
 def choose_device(name: str) -> torch.device:

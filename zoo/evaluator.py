@@ -4,14 +4,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from snapshots.arrays import Flags, Floats, Ints
-from snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
-from snapshots.snapshot import Snapshot
-from snapshots.support.errors import InputError
-from zoo.functional import cross_entropy
-from zoo.links import binary_loss, link_logits
-from zoo.observed import Observed, Task
-from zoo.prediction import Prediction, Score, Validator
+from noisygraph.snapshots.arrays import Flags, Floats, Ints
+from noisygraph.snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo.functional import cross_entropy
+from noisygraph.zoo.links import binary_loss, link_logits
+from noisygraph.zoo.observed import Observed, Task
+from noisygraph.zoo.prediction import Prediction, Score, Validator
 
 Metrics = dict[str, float | None]
 

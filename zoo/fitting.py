@@ -5,14 +5,14 @@ from collections.abc import Mapping
 import torch
 from torch import Tensor
 
-from snapshots.graph import Graph, Split
-from snapshots.support.errors import InputError
-from zoo.devices import seeded
-from zoo.evaluator import observe, validator
-from zoo.model import Model
-from zoo.prediction import Prediction
-from zoo.settings import Training
-from zoo.trainer import load_state
+from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo.devices import seeded
+from noisygraph.zoo.evaluator import observe, validator
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Training
+from noisygraph.zoo.trainer import load_state
 
 
 def fit(

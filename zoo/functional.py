@@ -5,7 +5,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.sparse import Matrix, SparseMatrix
 
 M = TypeVar("M", Tensor, SparseMatrix, Matrix)
 

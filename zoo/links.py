@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from zoo.functional import mean, unit_rows
-from zoo.observed import Observed
-from zoo.sparse import Pattern
+from noisygraph.zoo.functional import mean, unit_rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.sparse import Pattern
 
 _SHARPNESS = 5.0
 

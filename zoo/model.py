@@ -6,13 +6,13 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor, nn
 
-from zoo.functional import cross_entropy
-from zoo.observed import Observed
-from zoo.optimizer import Adam, Optimizer
-from zoo.prediction import EdgeScores, Prediction, Validator
-from zoo.search.finder import Finder
-from zoo.settings import Preset, Range, SearchSettings, SearchSpace, Training
-from zoo.trainer import Epoch, train
+from noisygraph.zoo.functional import cross_entropy
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.optimizer import Adam, Optimizer
+from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.settings import Preset, Range, SearchSettings, SearchSpace, Training
+from noisygraph.zoo.trainer import Epoch, train
 
 
 class Model(nn.Module):

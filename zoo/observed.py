@@ -9,9 +9,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from snapshots import pairs
-from snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, scale_rows
-from zoo.sparse import Matrix, Pattern, SparseMatrix, as_matrix
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, scale_rows
+from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix, as_matrix
 
 Task = Literal["nodes", "links"]
 

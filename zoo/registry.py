@@ -1,4 +1,4 @@
-"""Models by name. Each file of `zoo.models` holds one, named after the file."""
+"""Models by name. Each file of `noisygraph.zoo.models` holds one, named after the file."""
 
 import importlib
 import inspect
@@ -8,18 +8,18 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import zoo.models
-from snapshots.support.errors import unknown_name
-from snapshots.support.plugins import is_plugin, load_plugin
-from zoo.model import Model
-from zoo.settings import Range, Training
+from noisygraph.snapshots.support.errors import unknown_name
+from noisygraph.snapshots.support.plugins import is_plugin, load_plugin
+from noisygraph.zoo import models
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.settings import Range, Training
 
 ModelLike = str | Path | type[Model]
 
 
 def model_names() -> list[str]:
     """The built-in models."""
-    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(zoo.models.__path__)]
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(models.__path__)]
 
 
 def find_model(model: ModelLike) -> type[Model]:
@@ -33,7 +33,7 @@ def find_model(model: ModelLike) -> type[Model]:
     name = model.lower().replace("_", "-")
     if name not in model_names():
         raise unknown_name("model", model, model_names())
-    module = importlib.import_module(f"zoo.models.{name.replace('-', '_')}")
+    module = importlib.import_module(f"noisygraph.zoo.models.{name.replace('-', '_')}")
     found: type[Model] = next(
         value for value in vars(module).values() if _is_model(value) and value.name == name
     )

@@ -12,18 +12,23 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from snapshots.graph import Graph
-from snapshots.snapshot import Snapshot
-from snapshots.storage import SnapshotLike, load
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.folders import PathLike, read_manifest, write_folder, write_manifest
-from zoo import fitting
-from zoo.devices import choose_device, seeded
-from zoo.evaluator import Metrics, evaluate
-from zoo.model import Model
-from zoo.prediction import Prediction
-from zoo.registry import ModelLike, find_model, model_names
-from zoo.settings import Training
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import SnapshotLike, load
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.folders import (
+    PathLike,
+    read_manifest,
+    write_folder,
+    write_manifest,
+)
+from noisygraph.zoo import fitting
+from noisygraph.zoo.devices import choose_device, seeded
+from noisygraph.zoo.evaluator import Metrics, evaluate
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.registry import ModelLike, find_model, model_names
+from noisygraph.zoo.settings import Training
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from snapshots.support.settings import Settings
+from noisygraph.snapshots.support.settings import Settings
 
 Epochs = Annotated[int, Field(ge=1, le=10**7, description="The most epochs to train for.")]
 Patience = Annotated[

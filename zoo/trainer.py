@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from snapshots.support.errors import InputError
-from snapshots.support.progress import track
-from zoo.links import link_loss
-from zoo.optimizer import Optimizer
-from zoo.prediction import Prediction, Score, Validator
-from zoo.settings import Training
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.links import link_loss
+from noisygraph.zoo.optimizer import Optimizer
+from noisygraph.zoo.prediction import Prediction, Score, Validator
+from noisygraph.zoo.settings import Training
 
 if TYPE_CHECKING:
-    from zoo.model import Model
+    from noisygraph.zoo.model import Model
 
 
 @dataclass

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 import typer
 
-from builders.sources import SOURCES
 from harness.measuring import Figures, listing
+from noisygraph.builders.sources import SOURCES
 from noisygraph.cli.main import app
 
 Growth = Literal["linear", "quadratic", "dense", "fixed"]

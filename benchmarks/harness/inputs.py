@@ -13,9 +13,9 @@ import pyarrow.json
 import pyarrow.parquet as pq
 
 import noisygraph
-from builders.sources import SOURCES
 from noisygraph import Graph, Split
-from snapshots.graph import SPLIT_NAMES
+from noisygraph.builders.sources import SOURCES
+from noisygraph.snapshots.graph import SPLIT_NAMES
 
 
 def write_inputs(folder: Path, size: float) -> None:

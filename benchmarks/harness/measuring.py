@@ -21,7 +21,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import IO, Any, NoReturn
 
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 Figures = dict[str, Any]
 Job = Callable[[], Figures | None]

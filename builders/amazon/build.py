@@ -9,18 +9,23 @@ from pathlib import Path
 
 import numpy as np
 
-from builders.amazon.features import anonymous_purchases, find_words
-from builders.amazon.fields import open_pair, text_fields
-from builders.amazon.filters import Kept, apply_filters, group_sizes
-from builders.amazon.inputs import Products, order_id_columns, read_products, read_reviews
-from builders.amazon.links import link_products
-from builders.amazon.settings import Recipe, ShopRecipe
-from builders.sources import SOURCES
-from snapshots.arrays import Ints
-from snapshots.graph import Graph
-from snapshots.provenance import Drop, Provenance, Source, Step
-from snapshots.snapshot import Snapshot
-from snapshots.splits import split_by_ratio
+from noisygraph.builders.amazon.features import anonymous_purchases, find_words
+from noisygraph.builders.amazon.fields import open_pair, text_fields
+from noisygraph.builders.amazon.filters import Kept, apply_filters, group_sizes
+from noisygraph.builders.amazon.inputs import (
+    Products,
+    order_id_columns,
+    read_products,
+    read_reviews,
+)
+from noisygraph.builders.amazon.links import link_products
+from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
+from noisygraph.builders.sources import SOURCES
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.provenance import Drop, Provenance, Source, Step
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.splits import split_by_ratio
 
 _CREDITS: dict[int | None, str] = {
     2014: f"{SOURCES['garden'].credit}; from the McAuley lab",

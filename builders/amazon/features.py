@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from builders.amazon.filters import Kept
-from builders.amazon.inputs import Products
-from builders.amazon.settings import Recipe
-from builders.amazon.stored_texts import StoredTexts
-from builders.text import known_word_rows, word_rows
-from snapshots import pairs
-from snapshots.arrays import Ints, Rows, as_rows, incidence
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
+from noisygraph.builders.amazon.filters import Kept
+from noisygraph.builders.amazon.inputs import Products
+from noisygraph.builders.amazon.settings import Recipe
+from noisygraph.builders.amazon.stored_texts import StoredTexts
+from noisygraph.builders.text import known_word_rows, word_rows
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows, incidence
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
 
 _HASHED_ROWS = 1 << 16
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from builders.amazon.records import RATING_IDS, Records, find_field, open_records
-from builders.amazon.settings import ShopRecipe, TextSource
-from snapshots.support.errors import InputError
+from noisygraph.builders.amazon.records import RATING_IDS, Records, find_field, open_records
+from noisygraph.builders.amazon.settings import ShopRecipe, TextSource
+from noisygraph.snapshots.support.errors import InputError
 
 # In order of preference. The 2023 reviews have an `asin` too, but they join on `parent_asin`.
 _PRODUCT = ("parent_asin", "asin", "product", "product_id", "item", "item_id", "sku")

@@ -6,13 +6,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from builders.amazon.inputs import Products
-from builders.amazon.settings import Recipe
-from builders.amazon.stored_texts import StoredTexts
-from builders.tabular import to_flags, to_numbers
-from snapshots.arrays import Flags, Ints
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
+from noisygraph.builders.amazon.inputs import Products
+from noisygraph.builders.amazon.settings import Recipe
+from noisygraph.builders.amazon.stored_texts import StoredTexts
+from noisygraph.builders.tabular import to_flags, to_numbers
+from noisygraph.snapshots.arrays import Flags, Ints
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
 
 _NO_ID, _NO_METADATA = -2, -1
 

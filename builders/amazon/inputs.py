@@ -10,18 +10,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from builders.amazon.fields import ProductFields, ReviewFields
-from builders.amazon.literals import parse_literal
-from builders.amazon.records import plain_text
-from builders.amazon.stored_texts import StoredTexts
-from builders.assembly import drops
-from builders.tables.numbers import MISSING
-from builders.tabular import to_numbers
-from builders.text import unescape
-from snapshots.arrays import Ints
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
-from snapshots.support.memory import require_memory
+from noisygraph.builders.amazon.fields import ProductFields, ReviewFields
+from noisygraph.builders.amazon.literals import parse_literal
+from noisygraph.builders.amazon.records import plain_text
+from noisygraph.builders.amazon.stored_texts import StoredTexts
+from noisygraph.builders.assembly import drops
+from noisygraph.builders.tables.numbers import MISSING
+from noisygraph.builders.tabular import to_numbers
+from noisygraph.builders.text import unescape
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.memory import require_memory
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from builders.amazon.literals import literals_to_json, parse_literal
-from builders.amazon.stream import BLOCK_BYTES, blocks, unpacked
-from builders.tabular import dropped_rows
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
-from snapshots.support.memory import require_memory
-from snapshots.support.progress import progress_bar
+from noisygraph.builders.amazon.literals import literals_to_json, parse_literal
+from noisygraph.builders.amazon.stream import BLOCK_BYTES, blocks, unpacked
+from noisygraph.builders.tabular import dropped_rows
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.memory import require_memory
+from noisygraph.snapshots.support.progress import progress_bar
 
 _Record = dict[str, Any]
 

@@ -5,10 +5,10 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from snapshots import pairs
-from snapshots.arrays import Flags, Ints, incidence
-from snapshots.support.memory import require_memory
-from snapshots.support.progress import track
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Flags, Ints, incidence
+from noisygraph.snapshots.support.memory import require_memory
+from noisygraph.snapshots.support.progress import track
 
 PAIRS_PER_BLOCK = 1 << 23
 HEAVY_REVIEWS = 1_000

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from builders.amazon.json_records import JsonArray, JsonLines
-from builders.amazon.stream import read_start
-from builders.delimited import Delimited, fold
-from builders.tabular import Table, dropped_rows, read_table
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
+from noisygraph.builders.amazon.json_records import JsonArray, JsonLines
+from noisygraph.builders.amazon.stream import read_start
+from noisygraph.builders.delimited import Delimited, fold
+from noisygraph.builders.tabular import Table, dropped_rows, read_table
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
 
 RATING_IDS = ("first id", "second id")
 

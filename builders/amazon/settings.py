@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, field_validator
 
-from snapshots.support.settings import Settings
+from noisygraph.snapshots.support.settings import Settings
 
 TextSource = Literal["summary", "body", "both", "description"]
 _Count = Annotated[int, Field(ge=1, lt=2**31)]

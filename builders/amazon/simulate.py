@@ -18,11 +18,11 @@ import pyarrow.compute as pc
 from isal import igzip
 from pydantic import Field
 
-from builders.amazon.simulated_text import CATEGORIES, Phrases, join_runs
-from snapshots.arrays import Floats, Ints
-from snapshots.support.errors import InputError
-from snapshots.support.progress import track
-from snapshots.support.settings import Settings
+from noisygraph.builders.amazon.simulated_text import CATEGORIES, Phrases, join_runs
+from noisygraph.snapshots.arrays import Floats, Ints
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.progress import track
+from noisygraph.snapshots.support.settings import Settings
 
 FILES = ("reviews_Simulated_Marketplace.json.gz", "meta_Simulated_Marketplace.json.gz")
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from snapshots.arrays import Ints
+from noisygraph.snapshots.arrays import Ints
 
 CATEGORIES = {
     "Gardening": "seed soil planter compost trowel bloom weed hose tomato mulch sprout pruner",

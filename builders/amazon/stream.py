@@ -9,7 +9,7 @@ from typing import IO
 
 from isal import igzip, isal_zlib
 
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 _GZIP_MAGIC = b"\x1f\x8b"
 BLOCK_BYTES = 1 << 21

@@ -11,15 +11,15 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from builders.assembly import Built, numbered, undirected
-from builders.published.errors import reading
-from builders.sources import find_files
-from snapshots.arrays import Strings, as_rows
-from snapshots.graph import Graph, Split
-from snapshots.provenance import Source
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike, checksum
-from snapshots.support.progress import track
+from noisygraph.builders.assembly import Built, numbered, undirected
+from noisygraph.builders.published.errors import reading
+from noisygraph.builders.sources import find_files
+from noisygraph.snapshots.arrays import Strings, as_rows
+from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.provenance import Source
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike, checksum
+from noisygraph.snapshots.support.progress import track
 
 _Folder = Path | zipfile.Path
 

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 _DAMAGE = (
     AttributeError,

@@ -9,14 +9,14 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from builders.assembly import Built, drops, numbered, undirected
-from builders.published.errors import reading
-from snapshots.arrays import Ints, Rows, Strings, as_rows
-from snapshots.graph import UNKNOWN, Graph
-from snapshots.provenance import Source
-from snapshots.splits import split_by_ratio
-from snapshots.support.errors import InputError
-from snapshots.support.settings import Settings
+from noisygraph.builders.assembly import Built, drops, numbered, undirected
+from noisygraph.builders.published.errors import reading
+from noisygraph.snapshots.arrays import Ints, Rows, Strings, as_rows
+from noisygraph.snapshots.graph import UNKNOWN, Graph
+from noisygraph.snapshots.provenance import Source
+from noisygraph.snapshots.splits import split_by_ratio
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.settings import Settings
 
 _Arrays = Mapping[str, NDArray[Any]]
 

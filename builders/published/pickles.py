@@ -12,8 +12,8 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.typing import NDArray
 
-from snapshots.arrays import Rows, as_rows
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.arrays import Rows, as_rows
+from noisygraph.snapshots.support.errors import InputError
 
 
 class _Record:

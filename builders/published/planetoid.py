@@ -11,14 +11,14 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from builders.assembly import Built, numbered, undirected
-from builders.published.errors import reading
-from builders.published.pickles import load_matrix, load_neighbours
-from builders.sources import PLANETOID_PARTS
-from snapshots.arrays import Ints, Rows, as_rows
-from snapshots.graph import UNKNOWN, Graph, Split
-from snapshots.provenance import Source
-from snapshots.support.memory import require_memory
+from noisygraph.builders.assembly import Built, numbered, undirected
+from noisygraph.builders.published.errors import reading
+from noisygraph.builders.published.pickles import load_matrix, load_neighbours
+from noisygraph.builders.sources import PLANETOID_PARTS
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows
+from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
+from noisygraph.snapshots.provenance import Source
+from noisygraph.snapshots.support.memory import require_memory
 
 T = TypeVar("T")
 

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from builders.tables import headings
-from builders.tables.contents import counts_rows, holds_codes, is_small
-from builders.tables.headings import suggests, words_of
-from builders.tables.inputs import Inputs, choose_inputs
-from builders.tables.numbers import holds_lists, holds_numbers
-from builders.tables.settings import TableSettings
-from builders.tabular import Table
-from snapshots.support.errors import InputError
+from noisygraph.builders.tables import headings
+from noisygraph.builders.tables.contents import counts_rows, holds_codes, is_small
+from noisygraph.builders.tables.headings import suggests, words_of
+from noisygraph.builders.tables.inputs import Inputs, choose_inputs
+from noisygraph.builders.tables.numbers import holds_lists, holds_numbers
+from noisygraph.builders.tables.settings import TableSettings
+from noisygraph.builders.tabular import Table
+from noisygraph.snapshots.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from builders.tables.numbers import holds_numbers, is_string, parse_numbers
-from builders.tabular import Table
-from builders.text import strip_markup
+from noisygraph.builders.tables.numbers import holds_numbers, is_string, parse_numbers
+from noisygraph.builders.tabular import Table
+from noisygraph.builders.text import strip_markup
 
 _SAMPLE = 1000
 _LARGEST_SMALL = 10

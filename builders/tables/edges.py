@@ -4,12 +4,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from builders.assembly import drops, undirected
-from builders.tables.settings import TableSettings
-from builders.tabular import Table, to_numbers
-from snapshots.arrays import Ints
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
+from noisygraph.builders.assembly import drops, undirected
+from noisygraph.builders.tables.settings import TableSettings
+from noisygraph.builders.tabular import Table, to_numbers
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
 
 _ABSENT = -1
 

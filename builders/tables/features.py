@@ -5,14 +5,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from builders.tables.columns import Roles
-from builders.tables.numbers import Block, read_numbers
-from builders.tables.settings import TableSettings
-from builders.tabular import Table
-from builders.text import word_rows
-from snapshots.arrays import Rows, as_rows
-from snapshots.support.errors import InputError
-from snapshots.support.progress import track
+from noisygraph.builders.tables.columns import Roles
+from noisygraph.builders.tables.numbers import Block, read_numbers
+from noisygraph.builders.tables.settings import TableSettings
+from noisygraph.builders.tabular import Table
+from noisygraph.builders.text import word_rows
+from noisygraph.snapshots.arrays import Rows, as_rows
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.progress import track
 
 
 def read_features(

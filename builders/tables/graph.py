@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 from pydantic import JsonValue
 
-from builders.assembly import Built
-from builders.tables.columns import Roles, assign_roles
-from builders.tables.edges import read_edges
-from builders.tables.features import read_features
-from builders.tables.nodes import one_row_per_id, read_labels, read_split
-from builders.tables.settings import TableSettings
-from builders.tabular import Table, read_table
-from snapshots.graph import Graph
-from snapshots.provenance import Source
-from snapshots.splits import split_by_ratio
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike
+from noisygraph.builders.assembly import Built
+from noisygraph.builders.tables.columns import Roles, assign_roles
+from noisygraph.builders.tables.edges import read_edges
+from noisygraph.builders.tables.features import read_features
+from noisygraph.builders.tables.nodes import one_row_per_id, read_labels, read_split
+from noisygraph.builders.tables.settings import TableSettings
+from noisygraph.builders.tabular import Table, read_table
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.provenance import Source
+from noisygraph.snapshots.splits import split_by_ratio
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike
 
 _NAMES_SHOWN = 20
 

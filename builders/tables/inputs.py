@@ -6,12 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from builders.tables import headings
-from builders.tables.contents import holds_text, is_mostly_filled, is_small, may_name_the_class
-from builders.tables.headings import suggests, words_of
-from builders.tables.numbers import holds_lists, holds_numbers
-from builders.tabular import Table
-from snapshots.support.errors import InputError
+from noisygraph.builders.tables import headings
+from noisygraph.builders.tables.contents import (
+    holds_text,
+    is_mostly_filled,
+    is_small,
+    may_name_the_class,
+)
+from noisygraph.builders.tables.headings import suggests, words_of
+from noisygraph.builders.tables.numbers import holds_lists, holds_numbers
+from noisygraph.builders.tabular import Table
+from noisygraph.snapshots.support.errors import InputError
 
 _MANY_MEASURES = 10
 _SHORTEST_SERIES = 3

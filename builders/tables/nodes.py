@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from builders.assembly import drops
-from builders.tables.columns import Roles
-from builders.tables.numbers import MISSING
-from builders.tabular import Table, to_flags
-from snapshots.arrays import Ints
-from snapshots.graph import SPLIT_SPELLINGS, UNKNOWN, Split
-from snapshots.provenance import Drop
-from snapshots.support.errors import InputError
+from noisygraph.builders.assembly import drops
+from noisygraph.builders.tables.columns import Roles
+from noisygraph.builders.tables.numbers import MISSING
+from noisygraph.builders.tabular import Table, to_flags
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import SPLIT_SPELLINGS, UNKNOWN, Split
+from noisygraph.snapshots.provenance import Drop
+from noisygraph.snapshots.support.errors import InputError
 
 _SPLIT_SPELLINGS = SPLIT_SPELLINGS | dict.fromkeys(MISSING, Split.NONE)
 _TOTALS = ("Total", "TOTAL", "total", "Totals", "Grand Total", "Sum")

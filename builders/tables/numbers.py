@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from builders.delimited import fold
-from builders.tabular import Table, to_flags
+from noisygraph.builders.delimited import fold
+from noisygraph.builders.tabular import Table, to_flags
 
 Block: TypeAlias = NDArray[np.float32]
 

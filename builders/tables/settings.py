@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, PositiveInt
 
-from snapshots.support.settings import Settings
+from noisygraph.snapshots.support.settings import Settings
 
 
 def _split_at_commas(names: object) -> object:

@@ -18,17 +18,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from noisegen.attacks.pair_gradient import PairGradient
-from noisegen.attacks.propagation import Propagation
-from noisegen.networks import LinearGCN, fit_gcn, predicted_classes, torch_seed
-from snapshots import pairs
-from snapshots.arrays import Floats, Ints
-from snapshots.graph import Graph, Split
-from snapshots.support.progress import track
-from zoo.devices import choose_device, require_memory, seeded
-from zoo.fitting import check_task
-from zoo.functional import cross_entropy, softmax
-from zoo.sparse import Matrix, as_matrix
+from noisygraph.noisegen.attacks.pair_gradient import PairGradient
+from noisygraph.noisegen.attacks.propagation import Propagation
+from noisygraph.noisegen.networks import LinearGCN, fit_gcn, predicted_classes, torch_seed
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Floats, Ints
+from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.devices import choose_device, require_memory, seeded
+from noisygraph.zoo.fitting import check_task
+from noisygraph.zoo.functional import cross_entropy, softmax
+from noisygraph.zoo.sparse import Matrix, as_matrix
 
 _LEARNING_RATE, _MOMENTUM = 0.1, 0.9
 # The surrogate trains well while the top eigenvalue of MᵀM/|L| lies here. Cora's is about 1.

@@ -18,16 +18,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from noisegen.attacks.pair_gradient import PairGradient
-from noisegen.attacks.propagation import Propagation
-from noisegen.networks import fit_gcn, torch_seed
-from snapshots import pairs
-from snapshots.arrays import Flags, Floats, Ints
-from snapshots.graph import Graph, Split
-from snapshots.support.progress import track
-from zoo.devices import seeded
-from zoo.functional import cross_entropy
-from zoo.optimizer import Adam
+from noisygraph.noisegen.attacks.pair_gradient import PairGradient
+from noisygraph.noisegen.attacks.propagation import Propagation
+from noisygraph.noisegen.networks import fit_gcn, torch_seed
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Flags, Floats, Ints
+from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.devices import seeded
+from noisygraph.zoo.functional import cross_entropy
+from noisygraph.zoo.optimizer import Adam
 
 _LEARNING_RATE = 0.01
 _ROUNDINGS = 20

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 import torch
 from torch import Tensor
 
-from snapshots.arrays import Floats, Ints
-from snapshots.support.errors import InputError
-from zoo.sparse import Pattern
+from noisygraph.snapshots.arrays import Floats, Ints
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo.sparse import Pattern
 
 _FIRST_BLOCK_ROWS = 16
 _BLOCK_ENTRIES = 1 << 20

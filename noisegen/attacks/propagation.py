@@ -5,9 +5,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from noisegen.attacks.pair_gradient import PairGradient
-from snapshots.arrays import Floats, Ints
-from zoo.sparse import SparseMatrix
+from noisygraph.noisegen.attacks.pair_gradient import PairGradient
+from noisygraph.snapshots.arrays import Floats, Ints
+from noisygraph.zoo.sparse import SparseMatrix
 
 
 class Propagation:

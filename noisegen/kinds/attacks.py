@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
-from noisegen.noise import Noise
-from noisegen.noisy import Noisy
-from snapshots import pairs
-from snapshots.arrays import Ints
-from snapshots.graph import Split
-from snapshots.support.settings import Settings, Share
-from zoo.settings import Width
+from noisygraph.noisegen.noise import Noise
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import Split
+from noisygraph.snapshots.support.settings import Settings, Share
+from noisygraph.zoo.settings import Width
 
 
 class AttackSettings(Settings):
@@ -53,7 +53,7 @@ def meta_train(noisy: Noisy, rng: np.random.Generator, settings: MetaSettings) -
 
 def minmax(noisy: Noisy, rng: np.random.Generator, settings: MinmaxSettings) -> Noisy:
     """The min-max attack: projected gradient ascent on the edges of a GCN that retrains."""
-    from noisegen.attacks.minmax import minmax_flips
+    from noisygraph.noisegen.attacks.minmax import minmax_flips
 
     attack = partial(minmax_flips, noisy.writable_graph(), rng=rng, **_passed_on(settings))
     return _poison(noisy, settings, "minmax-edges", attack)
@@ -62,7 +62,7 @@ def minmax(noisy: Noisy, rng: np.random.Generator, settings: MinmaxSettings) -> 
 def _meta(
     noisy: Noisy, rng: np.random.Generator, settings: MetaSettings, *, self_training: bool
 ) -> Noisy:
-    from noisegen.attacks.meta import meta_flips
+    from noisygraph.noisegen.attacks.meta import meta_flips
 
     options: dict[str, Any] = _passed_on(settings) | {"self_training": self_training}
     attack = partial(meta_flips, noisy.writable_graph(), rng=rng, **options)

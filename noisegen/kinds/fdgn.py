@@ -9,16 +9,16 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from noisegen.noise import Noise
-from noisegen.noisy import Noisy
-from noisegen.steps.edges import add_random_edges, link_similar
-from noisegen.steps.features import FeatureSettings, corrupt_rows, mix_rows
-from noisegen.steps.labels import relabel_from_neighbours
-from noisegen.steps.sampling import choose_columns, choose_share
-from snapshots import pairs
-from snapshots.arrays import replace_rows
-from snapshots.support.settings import Share
-from zoo.settings import SearchSettings
+from noisygraph.noisegen.noise import Noise
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.noisegen.steps.edges import add_random_edges, link_similar
+from noisygraph.noisegen.steps.features import FeatureSettings, corrupt_rows, mix_rows
+from noisygraph.noisegen.steps.labels import relabel_from_neighbours
+from noisygraph.noisegen.steps.sampling import choose_columns, choose_share
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import replace_rows
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.settings import SearchSettings
 
 _Scale = Annotated[float, Field(ge=0, le=1000)]
 
@@ -72,8 +72,8 @@ def fsdgn(noisy: Noisy, rng: np.random.Generator, settings: FsdgnSettings) -> No
 def _features_then_edges(
     noisy: Noisy, rng: np.random.Generator, settings: FdgnSettings, prefix: str
 ) -> Noisy:
-    from zoo.devices import choose_device
-    from zoo.search.finder import Finder
+    from noisygraph.zoo.devices import choose_device
+    from noisygraph.zoo.search.finder import Finder
 
     node_rng, feature_rng, edge_rng = rng.spawn(3)
     clean = noisy.clean

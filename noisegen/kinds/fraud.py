@@ -7,11 +7,11 @@ Appendix D.2.2.
 import numpy as np
 from pydantic import PositiveInt
 
-from noisegen.noise import Noise
-from noisegen.noisy import Noisy
-from noisegen.steps.fraudsters import FraudsterSettings, write_fake_reviews
-from snapshots.graph import Split
-from snapshots.support.settings import Settings
+from noisygraph.noisegen.noise import Noise
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.noisegen.steps.fraudsters import FraudsterSettings, write_fake_reviews
+from noisygraph.snapshots.graph import Split
+from noisygraph.snapshots.support.settings import Settings
 
 
 class LabellerSettings(Settings):
@@ -30,7 +30,7 @@ class FraudSettings(LabellerSettings, FraudsterSettings):
 
 def labeller(noisy: Noisy, rng: np.random.Generator, settings: LabellerSettings) -> Noisy:
     """A GCN, taught a few true labels a class, labels the other train and validation nodes."""
-    from noisegen.networks import fit_gcn, predicted_classes
+    from noisygraph.noisegen.networks import fit_gcn, predicted_classes
 
     graph, true_labels = noisy.writable_graph(), noisy.clean.labels
     shuffled = rng.permutation(noisy.clean.labelled(Split.TRAIN))

@@ -4,13 +4,13 @@ from typing import Literal
 
 import numpy as np
 
-from noisegen.noise import Noise
-from noisegen.noisy import Noisy
-from noisegen.steps.edges import add_random_edges, remove_random_edges
-from noisegen.steps.features import FeatureSettings, corrupt_rows
-from noisegen.steps.labels import flip_labels
-from noisegen.steps.sampling import choose_share
-from snapshots.support.settings import Settings, Share
+from noisygraph.noisegen.noise import Noise
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.noisegen.steps.edges import add_random_edges, remove_random_edges
+from noisygraph.noisegen.steps.features import FeatureSettings, corrupt_rows
+from noisygraph.noisegen.steps.labels import flip_labels
+from noisygraph.noisegen.steps.sampling import choose_share
+from noisygraph.snapshots.support.settings import Settings, Share
 
 
 class EdgeSettings(Settings):

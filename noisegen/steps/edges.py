@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from noisegen.noisy import Noisy
-from snapshots import pairs
-from snapshots.arrays import Ints
-from snapshots.graph import Graph
-from snapshots.support.memory import require_memory
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.support.memory import require_memory
 
 if TYPE_CHECKING:
-    from zoo.search.finder import Finder
+    from noisygraph.zoo.search.finder import Finder
 
 _BYTES_PER_NEW_EDGE = 200
 

@@ -6,11 +6,11 @@ from typing import Literal, TypeAlias, assert_never
 import numpy as np
 import scipy.sparse as sp
 
-from noisegen.noisy import Noisy
-from snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, replace_rows
-from snapshots.support.errors import InputError
-from snapshots.support.memory import require_memory
-from snapshots.support.settings import Settings, Share
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, replace_rows
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.memory import require_memory
+from noisygraph.snapshots.support.settings import Settings, Share
 
 Mode: TypeAlias = Literal[
     "redraw", "flip", "shuffle", "frequency", "resample", "gaussian", "swap", "mix"

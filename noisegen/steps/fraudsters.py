@@ -6,14 +6,14 @@ import numpy as np
 import scipy.sparse as sp
 from pydantic import NonNegativeInt, PositiveInt
 
-from noisegen.noisy import Noisy
-from snapshots.arrays import Ints, Rows, as_rows, incidence, is_binary, replace_rows
-from snapshots.graph import UNKNOWN, Graph
-from snapshots.snapshot import Snapshot
-from snapshots.statistics import degrees
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.memory import require_memory
-from snapshots.support.settings import Settings, Share
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows, incidence, is_binary, replace_rows
+from noisygraph.snapshots.graph import UNKNOWN, Graph
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.statistics import degrees
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.memory import require_memory
+from noisygraph.snapshots.support.settings import Settings, Share
 
 _BYTES_PER_PAIR = 200
 

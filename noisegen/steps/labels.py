@@ -4,11 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from noisegen.noisy import Noisy
-from noisegen.steps.sampling import choose_columns, choose_share
-from snapshots.arrays import as_rows
-from snapshots.graph import UNKNOWN, Split
-from snapshots.support.errors import InputError
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.noisegen.steps.sampling import choose_columns, choose_share
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.graph import UNKNOWN, Split
+from noisygraph.snapshots.support.errors import InputError
 
 
 def flip_labels(

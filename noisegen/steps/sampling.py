@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from snapshots.arrays import Ints, Rows
+from noisygraph.snapshots.arrays import Ints, Rows
 
 
 def choose_share(items: Ints, share: float, rng: np.random.Generator) -> Ints:

@@ -3,15 +3,15 @@
 import dataclasses
 from pathlib import Path
 
-from builders.amazon.build import build_from_reviews
-from builders.amazon.settings import Recipe, ShopRecipe
-from builders.amazon.simulate import Marketplace, write_marketplace
-from builders.sources import find_files
-from snapshots.snapshot import Snapshot
-from snapshots.storage import save_if_asked
-from snapshots.support.errors import unknown_name
-from snapshots.support.folders import PathLike, check_writable
-from snapshots.support.settings import check_seed
+from noisygraph.builders.amazon.build import build_from_reviews
+from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
+from noisygraph.builders.amazon.simulate import Marketplace, write_marketplace
+from noisygraph.builders.sources import find_files
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import save_if_asked
+from noisygraph.snapshots.support.errors import unknown_name
+from noisygraph.snapshots.support.folders import PathLike, check_writable
+from noisygraph.snapshots.support.settings import check_seed
 
 _PAPER_SIZES = {"auto": (8_175, 13_371), "garden": (7_902, 19_383)}
 

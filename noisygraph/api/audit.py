@@ -6,11 +6,11 @@ from noisygraph.auditing.judging import judge
 from noisygraph.auditing.result import Audit
 from noisygraph.auditing.scoring import summarise
 from noisygraph.auditing.tables import edge_and_row_tables, label_table
-from snapshots.storage import SnapshotLike, load, save
-from snapshots.support.folders import PathLike
-from snapshots.support.settings import check_seed
-from zoo.devices import choose_device
-from zoo.trust.embedding import balanced
+from noisygraph.snapshots.storage import SnapshotLike, load, save
+from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.settings import check_seed
+from noisygraph.zoo.devices import choose_device
+from noisygraph.zoo.trust.embedding import balanced
 
 __all__ = ["Audit", "audit"]
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from builders.assembly import Built
-from builders.published.npz import NpzSettings, read_npz
-from builders.published.planetoid import read_planetoid
-from builders.sources import find_files, source_named
-from snapshots.provenance import Step
-from snapshots.snapshot import Snapshot
-from snapshots.storage import save_if_asked
-from snapshots.support.folders import PathLike, check_writable
-from snapshots.support.settings import Settings, check_seed
+from noisygraph.builders.assembly import Built
+from noisygraph.builders.published.npz import NpzSettings, read_npz
+from noisygraph.builders.published.planetoid import read_planetoid
+from noisygraph.builders.sources import find_files, source_named
+from noisygraph.snapshots.provenance import Step
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import save_if_asked
+from noisygraph.snapshots.support.folders import PathLike, check_writable
+from noisygraph.snapshots.support.settings import Settings, check_seed
 
 
 def download(
@@ -25,7 +25,7 @@ def download(
     `mirror` is the address of a folder that holds the files under their upstream names. Known
     checksums are enforced, and a file that is already there is kept.
     """
-    from builders.download import download_source
+    from noisygraph.builders.download import download_source
 
     return download_source(name, Path(raw), mirror, retries)
 
@@ -58,7 +58,7 @@ def build(
     elif source.layout == "planetoid":
         built = read_planetoid(find_files(name, raw))
     else:
-        from builders.published.arxiv import read_arxiv
+        from noisygraph.builders.published.arxiv import read_arxiv
 
         built = read_arxiv(raw)
     return save_if_asked(
@@ -103,8 +103,8 @@ def build_tables(
     `feature_columns` and `text_column` (each one name or several), `source_column`,
     `target_column`. The rest: `unknown_labels`, `fill_missing`, `words`, `stop_words`, `stem`.
     """
-    from builders.tables.graph import read_tables
-    from builders.tables.settings import TableSettings
+    from noisygraph.builders.tables.graph import read_tables
+    from noisygraph.builders.tables.settings import TableSettings
 
     asked = TableSettings.parse(settings)
     built, options = read_tables(nodes, edges, asked, _start(seed, out, force))

@@ -7,8 +7,8 @@ from typing import Any
 from noisygraph.api.amazon import build_amazon, simulate_marketplace
 from noisygraph.api.noise import corrupt
 from noisygraph.api.train import train
-from snapshots.support.folders import PathLike, write_folder, write_manifest
-from snapshots.support.progress import track
+from noisygraph.snapshots.support.folders import PathLike, write_folder, write_manifest
+from noisygraph.snapshots.support.progress import track
 
 _MODELS = ("gcn", "pringle", "gsnn-m")
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 from noisygraph.experiments.folder import Folder
 from noisygraph.experiments.planning.plan import SHIPPED, find_plan, read_plan, shipped_names
 from noisygraph.experiments.selection import Only, Selection
-from snapshots.support.errors import unknown_name
-from snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.errors import unknown_name
+from noisygraph.snapshots.support.folders import PathLike
 
 if TYPE_CHECKING:
     from noisygraph.experiments.reports.report import Report
     from noisygraph.experiments.tuning import Tuning
-    from snapshots.storage import SnapshotLike
-    from zoo.registry import ModelLike
+    from noisygraph.snapshots.storage import SnapshotLike
+    from noisygraph.zoo.registry import ModelLike
 
 
 def sweep(
@@ -63,7 +63,7 @@ def tune(
     them out of the search. Trials are kept in `out`, so the same call resumes a killed search.
     """
     from noisygraph.experiments.tuning import tune_model
-    from snapshots.storage import load
+    from noisygraph.snapshots.storage import load
 
     folder = None if out is None else Folder.claim(out, "search")
     return tune_model(load(snapshot), model, settings, trials, seed, device, folder)

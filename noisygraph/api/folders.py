@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from itertools import combinations
 from pathlib import Path
 
-from snapshots.snapshot import Snapshot
-from snapshots.storage import SnapshotLike
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike, check_writable
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import SnapshotLike
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike, check_writable
 
 
 def check_outputs(snapshot: SnapshotLike, outs: Mapping[str, PathLike | None], force: bool) -> None:

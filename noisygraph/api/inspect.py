@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from noisygraph.inspecting.figures import describe
-from snapshots.storage import SnapshotLike, load
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike
+from noisygraph.snapshots.storage import SnapshotLike, load
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 

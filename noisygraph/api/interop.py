@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from snapshots.interop import read_networkx, read_pyg
-from snapshots.provenance import Provenance
-from snapshots.snapshot import Snapshot
-from snapshots.storage import save_if_asked
-from snapshots.support.folders import PathLike
+from noisygraph.snapshots.interop import read_networkx, read_pyg
+from noisygraph.snapshots.provenance import Provenance
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import save_if_asked
+from noisygraph.snapshots.support.folders import PathLike
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from noisegen.noise import Noise, apply_noise
-from noisegen.noisy import Noisy
-from noisegen.registry import NOISES, NoiseLike, find_noise
-from snapshots.snapshot import Snapshot
-from snapshots.storage import SnapshotLike, load, save_if_asked
-from snapshots.support.folders import PathLike, check_writable
+from noisygraph.noisegen.noise import Noise, apply_noise
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.noisegen.registry import NOISES, NoiseLike, find_noise
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import SnapshotLike, load, save_if_asked
+from noisygraph.snapshots.support.folders import PathLike, check_writable
 
 __all__ = ["Noise", "Noisy", "corrupt", "noises"]
 

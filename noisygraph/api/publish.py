@@ -12,11 +12,11 @@ from noisygraph.publishing.card import card
 from noisygraph.publishing.croissant import croissant
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry
-from snapshots.snapshot import Snapshot
-from snapshots.storage import SnapshotLike
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike, checksum, write_folder, write_manifest
-from snapshots.support.progress import track
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import SnapshotLike
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike, checksum, write_folder, write_manifest
+from noisygraph.snapshots.support.progress import track
 
 
 def publish(

@@ -1,12 +1,12 @@
 """Snapshots, and the types that every other function shares."""
 
-from snapshots.graph import Graph, Split
-from snapshots.planted import planted
-from snapshots.snapshot import Snapshot
-from snapshots.storage import load, save
-from snapshots.support.errors import InputError
-from snapshots.support.progress import show_progress
-from snapshots.support.settings import Settings
+from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.planted import planted
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import load, save
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.progress import show_progress
+from noisygraph.snapshots.support.settings import Settings
 
 __all__ = [
     "Graph",

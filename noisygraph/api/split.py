@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
-from snapshots.graph import SPLIT_NAMES, Graph
-from snapshots.provenance import Step
-from snapshots.schemes import Links, parse_scheme
-from snapshots.snapshot import Snapshot
-from snapshots.splits import restore_links
-from snapshots.storage import SnapshotLike, load, save_if_asked
-from snapshots.support.errors import InputError
-from snapshots.support.folders import PathLike, check_writable
-from snapshots.support.settings import check_seed
+from noisygraph.snapshots.graph import SPLIT_NAMES, Graph
+from noisygraph.snapshots.provenance import Step
+from noisygraph.snapshots.schemes import Links, parse_scheme
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.splits import restore_links
+from noisygraph.snapshots.storage import SnapshotLike, load, save_if_asked
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike, check_writable
+from noisygraph.snapshots.support.settings import check_seed
 
 
 def split(

@@ -3,13 +3,19 @@
 from typing import Any
 
 from noisygraph.api.folders import check_outputs
-from snapshots.storage import SnapshotLike, load
-from snapshots.support.folders import PathLike
-from snapshots.support.progress import track
-from zoo.checks import CHECKS, Subject
-from zoo.devices import choose_device
-from zoo.registry import ModelLike, describe_model, find_model, make_settings, model_names
-from zoo.runs import Run, fit_and_score, load_run
+from noisygraph.snapshots.storage import SnapshotLike, load
+from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.checks import CHECKS, Subject
+from noisygraph.zoo.devices import choose_device
+from noisygraph.zoo.registry import (
+    ModelLike,
+    describe_model,
+    find_model,
+    make_settings,
+    model_names,
+)
+from noisygraph.zoo.runs import Run, fit_and_score, load_run
 
 __all__ = ["Run", "check_model", "load_run", "models", "train"]
 

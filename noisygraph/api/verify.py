@@ -5,11 +5,11 @@ from typing import Any
 
 from noisygraph.inspecting.checks import load_checked
 from noisygraph.publishing import DATASET_KIND, DATASET_VERSION
-from snapshots.snapshot import Snapshot
-from snapshots.storage import SnapshotLike
-from snapshots.support.errors import InputError
-from snapshots.support.folders import MANIFEST, PathLike, folder_kind, read_manifest
-from snapshots.support.progress import track
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import SnapshotLike
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import MANIFEST, PathLike, folder_kind, read_manifest
+from noisygraph.snapshots.support.progress import track
 
 
 def verify(

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from noisegen.noisy import Noisy
 from noisygraph.auditing.judging import FOLDS, judge
-from snapshots.arrays import scale_rows
-from snapshots.graph import UNKNOWN, Split
-from snapshots.provenance import CLEANING_CAUSES, Step
-from snapshots.snapshot import Snapshot
-from zoo.devices import choose_device
+from noisygraph.noisegen.noisy import Noisy
+from noisygraph.snapshots.arrays import scale_rows
+from noisygraph.snapshots.graph import UNKNOWN, Split
+from noisygraph.snapshots.provenance import CLEANING_CAUSES, Step
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.zoo.devices import choose_device
 
 
 def cleaned(snapshot: Snapshot, *, seed: int = 0, device: str = "auto") -> Snapshot:

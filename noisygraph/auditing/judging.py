@@ -7,14 +7,14 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from snapshots.arrays import Flags, Floats, Ints
-from snapshots.graph import UNKNOWN, Graph
-from snapshots.support.errors import InputError
-from snapshots.support.progress import track
-from zoo.devices import seeded
-from zoo.fitting import predict
-from zoo.models.sieve import Sieve
-from zoo.observed import Observed
+from noisygraph.snapshots.arrays import Flags, Floats, Ints
+from noisygraph.snapshots.graph import UNKNOWN, Graph
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.devices import seeded
+from noisygraph.zoo.fitting import predict
+from noisygraph.zoo.models.sieve import Sieve
+from noisygraph.zoo.observed import Observed
 
 FOLDS = 5
 FEWEST_IN_CLASS = 5

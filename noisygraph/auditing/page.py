@@ -10,8 +10,8 @@ import pandas as pd
 
 from noisygraph.auditing.judging import FOLDS
 from noisygraph.auditing.scoring import Figures
+from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.text import cell, percent
-from snapshots.snapshot import Snapshot
 
 _SHOWN = 15
 _BINS = 20

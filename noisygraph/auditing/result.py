@@ -9,8 +9,8 @@ import pandas as pd
 from noisygraph.auditing.page import render_page
 from noisygraph.auditing.scoring import Figures
 from noisygraph.auditing.spreadsheet import write_flagged
-from snapshots.snapshot import Snapshot
-from snapshots.support.folders import PathLike, write_folder, write_manifest
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.folders import PathLike, write_folder, write_manifest
 
 FORMAT_VERSION = 1
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from noisygraph.auditing.judging import Findings, Suspicion
-from snapshots import pairs
-from snapshots.arrays import Flags, Floats
-from snapshots.snapshot import Snapshot
-from zoo.evaluator import auc, share
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Flags, Floats
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.zoo.evaluator import auc, share
 
 Figures = dict[str, float | None]
 

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from noisygraph.auditing.judging import Findings, Suspicion
-from snapshots.arrays import Strings
-from snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph
-from zoo.observed import Observed
-from zoo.trust.edges import shared_neighbours
+from noisygraph.snapshots.arrays import Strings
+from noisygraph.snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.trust.edges import shared_neighbours
 
 
 def label_table(graph: Graph, found: Findings) -> pd.DataFrame:

@@ -12,8 +12,8 @@ import typer
 import noisygraph
 from noisygraph.cli import options
 from noisygraph.cli.output import print_json, print_table
+from noisygraph.snapshots.support.errors import InputError
 from noisygraph.text import one_line
-from snapshots.support.errors import InputError
 
 if TYPE_CHECKING:
     from noisygraph.experiments.reports.report import Report

@@ -9,7 +9,7 @@ import noisygraph
 from noisygraph.cli.options import Force, Json, Raw, SnapshotArgument
 from noisygraph.cli.output import print_json, print_table
 from noisygraph.cli.summary import print_summary, print_verdict
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 app = typer.Typer()
 

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from noisygraph.cli import audit, build, demo, experiments, inspect, noise, split, train
-from snapshots.support.errors import InputError
-from snapshots.support.progress import show_progress
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.progress import show_progress
 
 app = typer.Typer(
     help="Build graphs, add realistic noise, and train and compare robust models.",

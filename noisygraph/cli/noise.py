@@ -8,8 +8,8 @@ import typer
 import noisygraph
 from noisygraph.cli import options
 from noisygraph.cli.output import deliver_snapshot, print_json, print_table
+from noisygraph.snapshots.support.errors import InputError, unknown_name
 from noisygraph.text import repeats_on
-from snapshots.support.errors import InputError, unknown_name
 
 app = typer.Typer()
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 SnapshotArgument = Annotated[Path, typer.Argument(metavar="SNAPSHOT", help="A snapshot's folder.")]
 SnapshotOut = Annotated[

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from noisygraph.text import cell, one_line
 
 if TYPE_CHECKING:
-    from snapshots.snapshot import Snapshot
+    from noisygraph.snapshots.snapshot import Snapshot
 
 
 def print_json(value: object) -> None:
@@ -40,7 +40,7 @@ def print_table(
 
 def deliver_snapshot(snapshot: "Snapshot", out: Path | None, force: bool, as_json: bool) -> None:
     """Report a snapshot that a command made. Without `--out` it is first saved under processed/."""
-    from snapshots.storage import save
+    from noisygraph.snapshots.storage import save
 
     out = out or save(snapshot, Path("processed", snapshot.name), force=force)
     graph, history = snapshot.graph, snapshot.provenance

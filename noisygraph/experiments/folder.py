@@ -16,8 +16,8 @@ from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from noisygraph.experiments.records import Outcome, Outline
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.folders import (
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.folders import (
     MANIFEST,
     PathLike,
     check_writable,

@@ -10,7 +10,7 @@ from noisygraph.experiments.pace import Pace
 from noisygraph.experiments.planning.check import Work
 from noisygraph.experiments.records import Cell, Job, Outcome
 from noisygraph.experiments.workers.local import Collect, Runner
-from snapshots.support.progress import progress_bar
+from noisygraph.snapshots.support.progress import progress_bar
 
 Trial = tuple[Cell, int]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from noisygraph.experiments.records import AXES, Cell, Choice
-from snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.errors import InputError, unknown_name
 
 Only = Mapping[str, object]
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
-from builders.amazon.settings import Recipe
-from builders.amazon.simulate import Marketplace
-from snapshots.planted import planted
-from snapshots.snapshot import Snapshot
-from snapshots.support.settings import Settings, Share
+from noisygraph.builders.amazon.settings import Recipe
+from noisygraph.builders.amazon.simulate import Marketplace
+from noisygraph.snapshots.planted import planted
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.settings import Settings, Share
 
 
 class Simulated(Settings):

@@ -15,7 +15,7 @@ from noisygraph.experiments.schedule import Schedule, Trial
 from noisygraph.experiments.selection import Selection
 from noisygraph.experiments.workers.cluster import ClusterRunner
 from noisygraph.experiments.workers.local import LocalRunner, Runner
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -14,13 +14,13 @@ from noisygraph.experiments.records import Outcome, digest
 from noisygraph.experiments.search import SCORE, Search, best_of
 from noisygraph.experiments.workers.failures import failure
 from noisygraph.experiments.workers.fits import require_validator, validation_fit
-from snapshots.snapshot import Snapshot
-from snapshots.support.errors import InputError
-from snapshots.support.progress import progress_bar
-from snapshots.support.settings import check_seed
-from zoo.devices import choose_device
-from zoo.model import Model
-from zoo.registry import ModelLike, find_model, make_settings
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.progress import progress_bar
+from noisygraph.snapshots.support.settings import check_seed
+from noisygraph.zoo.devices import choose_device
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.registry import ModelLike, find_model, make_settings
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def tune_model(
 
 def _source_digest(model: type[Model]) -> str:
     """What tells a class that was passed in from an edited one of the same name."""
-    if model.__module__.startswith("zoo.models."):
+    if model.__module__.startswith("noisygraph.zoo.models."):
         return ""
     try:
         return digest(model.__qualname__, inspect.getsource(inspect.getmodule(model) or model))

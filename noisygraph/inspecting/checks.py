@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from snapshots.graph import Graph, Split
-from snapshots.hashing import content_hash
-from snapshots.snapshot import Snapshot
-from snapshots.storage import SnapshotLike, load
-from snapshots.support.errors import InputError
-from snapshots.support.folders import MANIFEST
-from snapshots.tables import to_tables
-from snapshots.truth import Change
+from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.hashing import content_hash
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import SnapshotLike, load
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import MANIFEST
+from noisygraph.snapshots.tables import to_tables
+from noisygraph.snapshots.truth import Change
 
 _CHANGED_PARTS = ("feature_nodes", "added_edges", "removed_edges", "label_nodes")
 

@@ -1,8 +1,8 @@
 """What `inspect` and a dataset card say of a snapshot, with cleaning told apart from noise."""
 
-from snapshots.provenance import CLEANING_CAUSES
-from snapshots.snapshot import Snapshot
-from snapshots.statistics import Figures, summarise
+from noisygraph.snapshots.provenance import CLEANING_CAUSES
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.statistics import Figures, summarise
 
 
 def describe(snapshot: Snapshot) -> Figures:

@@ -7,8 +7,8 @@ from typing import Any
 import jinja2
 import yaml
 
-from builders.sources import SOURCES
 from noisygraph import text
+from noisygraph.builders.sources import SOURCES
 from noisygraph.publishing.columns import COLUMNS, TABLES
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry

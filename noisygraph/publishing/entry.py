@@ -14,10 +14,10 @@ import pyarrow.parquet as pq
 from noisygraph.inspecting.figures import describe
 from noisygraph.inspecting.plots.figure import render
 from noisygraph.publishing.columns import TABLES
-from snapshots.provenance import Provenance
-from snapshots.snapshot import Snapshot
-from snapshots.statistics import Figures
-from snapshots.storage import save
+from noisygraph.snapshots.provenance import Provenance
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.statistics import Figures
+from noisygraph.snapshots.storage import save
 
 _ROOT = r"(?:~|\.\.?|[A-Za-z]:|\\|file://)?[/\\]"
 _WHOLE_PATH = re.compile(rf"{_ROOT}\w.*")

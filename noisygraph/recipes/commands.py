@@ -10,11 +10,11 @@ from typing import Any
 import typer.main
 from pydantic import JsonValue
 
-from noisegen.registry import NOISES
 from noisygraph.cli.main import app
+from noisygraph.noisegen.registry import NOISES
 from noisygraph.recipes.replay import Call, call_of
-from snapshots.provenance import Step
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.provenance import Step
+from noisygraph.snapshots.support.errors import InputError
 
 _RAW = Path("raw")
 

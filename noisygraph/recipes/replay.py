@@ -12,13 +12,13 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import noisygraph
-from builders.sources import SOURCES
-from noisegen.registry import NOISES
-from snapshots.provenance import Provenance, Source, Step
-from snapshots.snapshot import Snapshot
-from snapshots.support.errors import InputError
-from snapshots.support.folders import checksum
-from snapshots.support.progress import track
+from noisygraph.builders.sources import SOURCES
+from noisygraph.noisegen.registry import NOISES
+from noisygraph.snapshots.provenance import Provenance, Source, Step
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import checksum
+from noisygraph.snapshots.support.progress import track
 
 _FILE_ROLES = {
     "amazon": ("reviews", "meta"),

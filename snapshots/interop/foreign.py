@@ -10,14 +10,21 @@ import numpy as np
 import scipy.sparse as sp
 from pydantic import JsonValue
 
-from snapshots import pairs
-from snapshots.arrays import Flags, Ints, Rows, as_rows
-from snapshots.graph import SPLIT_NAMES, SPLIT_SPELLINGS, UNKNOWN, Graph, HeldOutLinks, Split
-from snapshots.provenance import Drop, Provenance, Step
-from snapshots.snapshot import Snapshot
-from snapshots.splits import split_by_ratio
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.settings import check_seed
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Flags, Ints, Rows, as_rows
+from noisygraph.snapshots.graph import (
+    SPLIT_NAMES,
+    SPLIT_SPELLINGS,
+    UNKNOWN,
+    Graph,
+    HeldOutLinks,
+    Split,
+)
+from noisygraph.snapshots.provenance import Drop, Provenance, Step
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.splits import split_by_ratio
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.settings import check_seed
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import scipy.sparse as sp
 
-from snapshots.arrays import Ints, Rows, as_rows
-from snapshots.graph import SPLIT_NAMES, Graph, HeldOutLinks
-from snapshots.interop.foreign import ForeignGraph, part_named, sorted_links
-from snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows
+from noisygraph.snapshots.graph import SPLIT_NAMES, Graph, HeldOutLinks
+from noisygraph.snapshots.interop.foreign import ForeignGraph, part_named, sorted_links
+from noisygraph.snapshots.support.errors import InputError, unknown_name
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -8,11 +8,11 @@ import scipy.sparse as sp
 from numpy.typing import ArrayLike, NDArray
 from pydantic import JsonValue
 
-from snapshots.arrays import Ints, Rows, as_rows
-from snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph, HeldOutLinks, Split
-from snapshots.interop.foreign import ForeignGraph, part_named, sorted_links
-from snapshots.support.errors import InputError
-from snapshots.support.memory import require_memory
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows
+from noisygraph.snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph, HeldOutLinks, Split
+from noisygraph.snapshots.interop.foreign import ForeignGraph, part_named, sorted_links
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.memory import require_memory
 
 if TYPE_CHECKING:
     from torch_geometric.data import Data

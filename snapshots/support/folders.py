@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

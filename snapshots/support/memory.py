@@ -1,6 +1,6 @@
 """A quick, clear refusal in place of an out-of-memory kill."""
 
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 
 def require_memory(needed: float, job: str, mend: str, available: float | None = None) -> None:

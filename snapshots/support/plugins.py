@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.errors import InputError, unknown_name
 
 
 def is_plugin(spec: str) -> bool:

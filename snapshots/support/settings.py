@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.errors import InputError, unknown_name
 
 Share = Annotated[float, Field(ge=0, le=1)]
 

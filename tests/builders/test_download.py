@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import noisygraph
-from builders import download
-from builders.sources import SOURCES, NamedSource
 from noisygraph import InputError
+from noisygraph.builders import download
+from noisygraph.builders.sources import SOURCES, NamedSource
 
 BODY = gzip.compress(b"a small graph")
 

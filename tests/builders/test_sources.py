@@ -1,9 +1,9 @@
 import pytest
 
 import noisygraph
-from builders.sources import SOURCES, find_files
 from noisygraph import InputError
-from snapshots.support.folders import checksum
+from noisygraph.builders.sources import SOURCES, find_files
+from noisygraph.snapshots.support.folders import checksum
 
 
 @pytest.mark.parametrize("name", SOURCES)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from builders.tabular import read_table
-from snapshots.support.errors import InputError
+from noisygraph.builders.tabular import read_table
+from noisygraph.snapshots.support.errors import InputError
 
 CLEAN = "id,label\n007,cat\n8,\n"
 

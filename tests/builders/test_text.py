@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import CountVectorizer
 
-from builders import text
-from builders.text import known_word_rows, strip_markup, word_rows
+from noisygraph.builders import text
+from noisygraph.builders.text import known_word_rows, strip_markup, word_rows
 
 
 def column(*texts):

@@ -3,7 +3,7 @@ import pytest
 import scipy.sparse as sp
 
 import noisygraph
-from snapshots.arrays import as_rows
+from noisygraph.snapshots.arrays import as_rows
 
 
 @pytest.fixture(scope="session")

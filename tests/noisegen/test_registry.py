@@ -11,11 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import noisygraph
-from noisegen.registry import NOISES
 from noisygraph import Split
-from snapshots import pairs
-from snapshots.arrays import as_rows
-from snapshots.truth import undo
+from noisygraph.noisegen.registry import NOISES
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.truth import undo
 
 BRIEF = {"steps": 3, "epochs": 3, "fraudsters": 5, "reviews": 4}
 WITH_RATE = [name for name, noise in NOISES.items() if "rate" in noise.settings.model_fields]

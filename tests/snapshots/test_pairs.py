@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snapshots import pairs
-from snapshots.support.errors import InputError
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.support.errors import InputError
 
 NODES = 7
 raw_pairs = st.lists(st.tuples(st.integers(0, NODES - 1), st.integers(0, NODES - 1)))

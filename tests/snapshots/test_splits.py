@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snapshots.graph import Split
-from snapshots.splits import apportion, split_by_ratio
+from noisygraph.snapshots.graph import Split
+from noisygraph.snapshots.splits import apportion, split_by_ratio
 
 LABELS = st.lists(st.integers(-1, 4), min_size=1, max_size=200).map(np.array)
 RATIOS = st.tuples(st.integers(1, 9), st.integers(0, 9), st.integers(0, 9))

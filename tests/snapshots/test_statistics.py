@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import noisygraph as ng
-from snapshots import pairs, statistics
-from snapshots.arrays import as_rows
-from snapshots.provenance import Provenance, Step
-from snapshots.truth import Change
+from noisygraph.snapshots import pairs, statistics
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.provenance import Provenance, Step
+from noisygraph.snapshots.truth import Change
 
 
 @pytest.fixture(scope="module")

@@ -5,11 +5,11 @@ import pandas as pd
 import pytest
 
 import noisygraph as ng
-from snapshots import pairs
-from snapshots.arrays import as_rows, replace_rows
-from snapshots.graph import HeldOutLinks
-from snapshots.provenance import Step
-from snapshots.truth import Change
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows, replace_rows
+from noisygraph.snapshots.graph import HeldOutLinks
+from noisygraph.snapshots.provenance import Step
+from noisygraph.snapshots.truth import Change
 
 
 @pytest.fixture(scope="module")

@@ -6,10 +6,10 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import noisygraph as ng
-from zoo import fitting
-from zoo.parts.edge_predictor import NonEdges
-from zoo.registry import find_model, make_settings
-from zoo.sparse import SparseMatrix
+from noisygraph.zoo import fitting
+from noisygraph.zoo.parts.edge_predictor import NonEdges
+from noisygraph.zoo.registry import find_model, make_settings
+from noisygraph.zoo.sparse import SparseMatrix
 
 CPU = torch.device("cpu")
 # Real features have no tied similarities.

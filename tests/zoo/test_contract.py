@@ -2,8 +2,8 @@ import pytest
 import torch
 
 import noisygraph as ng
-from zoo.checks import CHECKS, Subject
-from zoo.registry import find_model, make_settings, model_names
+from noisygraph.zoo.checks import CHECKS, Subject
+from noisygraph.zoo.registry import find_model, make_settings, model_names
 
 
 @pytest.fixture(scope="module", params=model_names())

@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_auc_score
 
 import noisygraph as ng
-from snapshots import pairs
-from snapshots.arrays import as_rows
-from snapshots.provenance import Provenance
-from snapshots.truth import Change
-from zoo.evaluator import auc, evaluate, macro_f1, observe
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.provenance import Provenance
+from noisygraph.snapshots.truth import Change
+from noisygraph.zoo.evaluator import auc, evaluate, macro_f1, observe
 
 small = st.integers(0, 4)
 

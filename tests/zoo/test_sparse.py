@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 from torch_geometric.nn import GCNConv
 
-from zoo.sparse import Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
 
 sizes = st.integers(1, 12)
 devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])

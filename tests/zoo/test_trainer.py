@@ -5,9 +5,9 @@ import torch
 from torch.testing import assert_close
 
 import noisygraph as ng
-from zoo.functional import dropout, gumbel_softmax, log_softmax, softmax
-from zoo.optimizer import Adam
-from zoo.prediction import Score
+from noisygraph.zoo.functional import dropout, gumbel_softmax, log_softmax, softmax
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.prediction import Score
 
 SCORES = [(0.5, 3), (0.7, 2), (0.7, 2.5), (0.6, 1), (0.9, math.nan), (0.1, 4)]
 
@@ -86,5 +86,5 @@ def test_a_forward_that_returns_a_tensor_is_told_what_to_return():
 
 def test_a_model_file_may_be_given_as_a_path(tmp_path):
     path = tmp_path / "mine.py"
-    path.write_text("from zoo.models import mlp\n\nclass Mine(mlp.MLP):\n    pass\n")
+    path.write_text("from noisygraph.zoo.models import mlp\n\nclass Mine(mlp.MLP):\n    pass\n")
     assert ng.train(ng.planted(), path, epochs=1).record.model == "mine"

@@ -1,12 +1,21 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from zoo.model import Model
-from zoo.parts.adaptive_residual import AdaptiveNetwork, ResidualSettings
-from zoo.prediction import Prediction, Validator
-from zoo.settings import Count, Dropout, Epochs, Normalise, Preset, Selection, Training, Width
-from zoo.sparse import Matrix
-from zoo.trainer import Epoch, Trainer, with_link_loss
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.adaptive_residual import AdaptiveNetwork, ResidualSettings
+from noisygraph.zoo.prediction import Prediction, Validator
+from noisygraph.zoo.settings import (
+    Count,
+    Dropout,
+    Epochs,
+    Normalise,
+    Preset,
+    Selection,
+    Training,
+    Width,
+)
+from noisygraph.zoo.sparse import Matrix
+from noisygraph.zoo.trainer import Epoch, Trainer, with_link_loss
 
 
 def has_stalled(curve: Sequence[Epoch], window: int) -> bool:

@@ -4,14 +4,14 @@ from functools import partial
 
 from torch import Tensor
 
-from snapshots.support.settings import Share
-from zoo.functional import dropout
-from zoo.model import Model
-from zoo.optimizer import Adam, Optimizer
-from zoo.parts.layers import TwoLayerMLP
-from zoo.parts.propagation import personalised_pagerank, propagate_prediction
-from zoo.prediction import Prediction
-from zoo.settings import (
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam, Optimizer
+from noisygraph.zoo.parts.layers import TwoLayerMLP
+from noisygraph.zoo.parts.propagation import personalised_pagerank, propagate_prediction
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     Epochs,
@@ -22,7 +22,7 @@ from zoo.settings import (
     Weight,
     Width,
 )
-from zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.sparse import Matrix, SparseMatrix
 
 
 @dataclass(frozen=True)

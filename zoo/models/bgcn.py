@@ -7,15 +7,15 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from zoo.devices import require_memory
-from zoo.functional import dropout, softmax
-from zoo.model import Model
-from zoo.observed import numpy_generator
-from zoo.optimizer import Adam, Optimizer
-from zoo.parts.block_model import BlockModel
-from zoo.parts.layers import GraphConv
-from zoo.prediction import Prediction, Validator
-from zoo.settings import (
+from noisygraph.zoo.devices import require_memory
+from noisygraph.zoo.functional import dropout, softmax
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.observed import numpy_generator
+from noisygraph.zoo.optimizer import Adam, Optimizer
+from noisygraph.zoo.parts.block_model import BlockModel
+from noisygraph.zoo.parts.layers import GraphConv
+from noisygraph.zoo.prediction import Prediction, Validator
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     Epochs,
@@ -26,8 +26,8 @@ from zoo.settings import (
     Weight,
     Width,
 )
-from zoo.sparse import SparseMatrix
-from zoo.trainer import Trainer, with_link_loss
+from noisygraph.zoo.sparse import SparseMatrix
+from noisygraph.zoo.trainer import Trainer, with_link_loss
 
 _BYTES_PER_DRAWN_EDGE = 150
 

@@ -6,14 +6,14 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from snapshots.support.settings import Share
-from zoo.functional import cross_entropy, dropout, unit_rows
-from zoo.model import Model
-from zoo.parts.blocks import contrastive_loss
-from zoo.parts.layers import GraphConv, TwoLayerGCN
-from zoo.prediction import Prediction
-from zoo.settings import Count, Dropout, PositiveCount, Training, Weight, Width
-from zoo.sparse import Matrix, Normalised, Operator
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import cross_entropy, dropout, unit_rows
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.blocks import contrastive_loss
+from noisygraph.zoo.parts.layers import GraphConv, TwoLayerGCN
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Count, Dropout, PositiveCount, Training, Weight, Width
+from noisygraph.zoo.sparse import Matrix, Normalised, Operator
 
 
 @dataclass(frozen=True)

@@ -3,18 +3,23 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from zoo.model import Model
-from zoo.optimizer import Adam
-from zoo.parts.adaptive_residual import AdaptiveNetwork, ResidualSettings
-from zoo.parts.edge_predictor import learned_edges
-from zoo.parts.layers import TwoLayerGCN
-from zoo.parts.noise_governance import GovernanceSettings, governed_loss
-from zoo.parts.peers import PeerPrediction, Peers, on_average
-from zoo.parts.structure_learner import Candidates, Roughness, StructureLearner, StructureSettings
-from zoo.prediction import EdgeScores, Validator
-from zoo.settings import Count, Dropout, Training, Width
-from zoo.sparse import Matrix, Operator, SparseMatrix
-from zoo.trainer import Trainer
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.parts.adaptive_residual import AdaptiveNetwork, ResidualSettings
+from noisygraph.zoo.parts.edge_predictor import learned_edges
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.parts.noise_governance import GovernanceSettings, governed_loss
+from noisygraph.zoo.parts.peers import PeerPrediction, Peers, on_average
+from noisygraph.zoo.parts.structure_learner import (
+    Candidates,
+    Roughness,
+    StructureLearner,
+    StructureSettings,
+)
+from noisygraph.zoo.prediction import EdgeScores, Validator
+from noisygraph.zoo.settings import Count, Dropout, Training, Width
+from noisygraph.zoo.sparse import Matrix, Operator, SparseMatrix
+from noisygraph.zoo.trainer import Trainer
 
 Encoded = tuple[list[Matrix], Operator, SparseMatrix, Tensor | None]
 

@@ -4,14 +4,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from snapshots.support.settings import Share
-from zoo.functional import mean
-from zoo.model import Model
-from zoo.optimizer import Adam
-from zoo.parts.layers import TwoLayerGCN
-from zoo.parts.peers import PeerPrediction, Peers
-from zoo.settings import Count, Dropout, PositiveCount, Preset, Training, Width
-from zoo.sparse import Matrix
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import mean
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.parts.peers import PeerPrediction, Peers
+from noisygraph.zoo.settings import Count, Dropout, PositiveCount, Preset, Training, Width
+from noisygraph.zoo.sparse import Matrix
 
 _EARLY_STEPS = 5000
 _LATE_MOMENTUM = 0.1

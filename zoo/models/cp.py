@@ -5,13 +5,13 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from zoo.functional import cross_entropy
-from zoo.model import Model
-from zoo.parts.clustering import k_means
-from zoo.parts.deepwalk import deepwalk
-from zoo.parts.layers import Linear, TwoLayerGCN
-from zoo.prediction import Prediction, Validator
-from zoo.settings import Dropout, PositiveCount, Preset, Training, Weight, Width
+from noisygraph.zoo.functional import cross_entropy
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.clustering import k_means
+from noisygraph.zoo.parts.deepwalk import deepwalk
+from noisygraph.zoo.parts.layers import Linear, TwoLayerGCN
+from noisygraph.zoo.prediction import Prediction, Validator
+from noisygraph.zoo.settings import Dropout, PositiveCount, Preset, Training, Weight, Width
 
 _K_MEANS_ITERATIONS = 30
 

@@ -4,11 +4,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from zoo.functional import log_softmax, mean
-from zoo.model import Model
-from zoo.parts.layers import TwoLayerGCN
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, Training, Width
+from noisygraph.zoo.functional import log_softmax, mean
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Dropout, Training, Width
 
 
 class DGNN(Model):

@@ -3,14 +3,14 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from snapshots.support.settings import Share
-from zoo.functional import dropout
-from zoo.model import Model
-from zoo.optimizer import Adam, Optimizer
-from zoo.parts.layers import TwoLayerMLP
-from zoo.parts.propagation import loopless_adjacency, propagate_prediction
-from zoo.prediction import Prediction
-from zoo.settings import (
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam, Optimizer
+from noisygraph.zoo.parts.layers import TwoLayerMLP
+from noisygraph.zoo.parts.propagation import loopless_adjacency, propagate_prediction
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     LearningRate,
@@ -21,7 +21,7 @@ from zoo.settings import (
     Training,
     Width,
 )
-from zoo.sparse import Matrix
+from noisygraph.zoo.sparse import Matrix
 
 _CLEAN = {"epochs": 1000, "patience": 200, "normalise": True}
 

@@ -5,13 +5,22 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from zoo.functional import dropout, log_softmax, mean
-from zoo.model import Model
-from zoo.parts.attention import GraphAttention
-from zoo.parts.layers import Linear, TwoLayerGCN, TwoLayerMLP
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, Epochs, Normalise, Patience, Selection, Training, Weight, Width
-from zoo.sparse import Matrix
+from noisygraph.zoo.functional import dropout, log_softmax, mean
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.attention import GraphAttention
+from noisygraph.zoo.parts.layers import Linear, TwoLayerGCN, TwoLayerMLP
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import (
+    Dropout,
+    Epochs,
+    Normalise,
+    Patience,
+    Selection,
+    Training,
+    Weight,
+    Width,
+)
+from noisygraph.zoo.sparse import Matrix
 
 _HEADS = 8
 _LATENT_WIDTH = 2

@@ -1,10 +1,10 @@
 from torch.nn.functional import elu
 
-from zoo.functional import dropout
-from zoo.model import Model
-from zoo.parts.attention import GraphAttention
-from zoo.prediction import Prediction
-from zoo.settings import (
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.attention import GraphAttention
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import (
     Dropout,
     Epochs,
     LearningRate,
@@ -15,7 +15,7 @@ from zoo.settings import (
     Training,
     Width,
 )
-from zoo.sparse import Matrix
+from noisygraph.zoo.sparse import Matrix
 
 
 class GAT(Model):

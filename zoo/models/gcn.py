@@ -1,10 +1,10 @@
 from torch import Tensor
 
-from zoo.functional import dropout
-from zoo.model import Model
-from zoo.parts.layers import TwoLayerGCN
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, Normalise, Preset, Training, Width
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Dropout, Normalise, Preset, Training, Width
 
 
 class GCN(Model):

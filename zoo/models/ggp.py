@@ -5,16 +5,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from snapshots.arrays import Floats, Rows, as_rows, scale_rows
-from zoo.devices import require_memory
-from zoo.model import Model
-from zoo.parts.blocks import row_blocks
-from zoo.parts.clustering import k_means
-from zoo.parts.robust_max import class_probabilities, expected_log_likelihood
-from zoo.prediction import Prediction, Score, Validator
-from zoo.settings import Count, Epochs, LearningRate, Preset, Selection, Training, WeightDecay
-from zoo.sparse import Matrix, SparseMatrix
-from zoo.trainer import Trainer
+from noisygraph.snapshots.arrays import Floats, Rows, as_rows, scale_rows
+from noisygraph.zoo.devices import require_memory
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.blocks import row_blocks
+from noisygraph.zoo.parts.clustering import k_means
+from noisygraph.zoo.parts.robust_max import class_probabilities, expected_log_likelihood
+from noisygraph.zoo.prediction import Prediction, Score, Validator
+from noisygraph.zoo.settings import (
+    Count,
+    Epochs,
+    LearningRate,
+    Preset,
+    Selection,
+    Training,
+    WeightDecay,
+)
+from noisygraph.zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.trainer import Trainer
 
 _CHECK_EVERY = 200
 _K_MEANS_ITERATIONS = 10

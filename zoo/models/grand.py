@@ -5,11 +5,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from zoo.functional import cross_entropy, dropout
-from zoo.model import Model
-from zoo.parts.layers import Linear
-from zoo.prediction import Prediction
-from zoo.settings import (
+from noisygraph.zoo.functional import cross_entropy, dropout
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     Epochs,
@@ -22,7 +22,7 @@ from zoo.settings import (
     Weight,
     Width,
 )
-from zoo.sparse import Matrix
+from noisygraph.zoo.sparse import Matrix
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,11 @@
 from torch import Tensor, nn
 
-from zoo.functional import dropout
-from zoo.model import Model
-from zoo.parts.layers import GraphConv, Linear
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, Training, Width
-from zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.layers import GraphConv, Linear
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Dropout, Training, Width
+from noisygraph.zoo.sparse import Matrix, SparseMatrix
 
 
 class SAGEConv(nn.Module):

@@ -2,12 +2,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import elu
 
-from zoo.functional import dropout
-from zoo.parts.attention import GraphAttention
-from zoo.parts.gsnn import GSNN, GSNNSettings, inverse_lengths
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, PositiveCount, Preset, Width
-from zoo.sparse import Matrix
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.parts.attention import GraphAttention
+from noisygraph.zoo.parts.gsnn import GSNN, GSNNSettings, inverse_lengths
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Dropout, PositiveCount, Preset, Width
+from noisygraph.zoo.sparse import Matrix
 
 _WITHOUT_VALIDATION = {"normalise": False, "epochs": 200, "select": "last"}
 

@@ -1,10 +1,10 @@
 from torch import Tensor
 
-from zoo.functional import dropout
-from zoo.parts.gsnn import GSNN, GSNNSettings, inverse_lengths
-from zoo.parts.layers import GraphConv, Linear
-from zoo.prediction import Prediction
-from zoo.settings import Preset, Width
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.parts.gsnn import GSNN, GSNNSettings, inverse_lengths
+from noisygraph.zoo.parts.layers import GraphConv, Linear
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Preset, Width
 
 _WITHOUT_VALIDATION = {"normalise": False, "dropout": 0.0, "epochs": 200, "select": "last"}
 

@@ -4,11 +4,11 @@ import torch
 from pydantic import Field
 from torch import Tensor
 
-from zoo.model import Model
-from zoo.parts.propagation import loopless_adjacency
-from zoo.prediction import Prediction, Validator
-from zoo.settings import Epochs, LearningRate, Selection, Training, WeightDecay
-from zoo.trainer import Trainer
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.propagation import loopless_adjacency
+from noisygraph.zoo.prediction import Prediction, Validator
+from noisygraph.zoo.settings import Epochs, LearningRate, Selection, Training, WeightDecay
+from noisygraph.zoo.trainer import Trainer
 
 _TRACE = 1e-30
 

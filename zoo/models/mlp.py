@@ -1,8 +1,8 @@
-from zoo.model import Model
-from zoo.parts.layers import TwoLayerMLP
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, Training, Width
-from zoo.sparse import Matrix
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.layers import TwoLayerMLP
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Dropout, Training, Width
+from noisygraph.zoo.sparse import Matrix
 
 
 class MLP(Model):

@@ -7,11 +7,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from snapshots.support.settings import Share
-from zoo.functional import log_softmax, mean, softmax
-from zoo.model import Model
-from zoo.parts.candidates import both_ways, heaviest_pairs, link_pattern, similar_pairs, unlinked
-from zoo.parts.edge_predictor import (
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import log_softmax, mean, softmax
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.candidates import (
+    both_ways,
+    heaviest_pairs,
+    link_pattern,
+    similar_pairs,
+    unlinked,
+)
+from noisygraph.zoo.parts.edge_predictor import (
     GraphEdgePredictor,
     Negatives,
     Threshold,
@@ -19,9 +25,9 @@ from zoo.parts.edge_predictor import (
     predicted_edges,
     survives,
 )
-from zoo.parts.layers import TwoLayerGCN
-from zoo.prediction import EdgeScores, Prediction, Validator
-from zoo.settings import (
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
+from noisygraph.zoo.settings import (
     Dropout,
     LearningRate,
     PositiveCount,
@@ -31,8 +37,8 @@ from zoo.settings import (
     Weight,
     Width,
 )
-from zoo.sparse import Normalised, Pattern, SparseMatrix
-from zoo.trainer import Trainer
+from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.trainer import Trainer
 
 _BLOCK_ENTRIES = 1 << 20
 _MOST_LINKS_BY_INDEX = 1000  # For longer lists, an index is slower than all the products.

@@ -6,17 +6,17 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from snapshots.arrays import as_rows
-from snapshots.support.settings import Share
-from zoo.functional import dropout, gumbel_softmax, unit_rows
-from zoo.model import Model
-from zoo.observed import Observed
-from zoo.parts.edge_losses import neighbour_divergence, reconstruction_loss
-from zoo.parts.feature_losses import feature_loss
-from zoo.parts.layers import GraphConv, Linear, TwoLayerGCN
-from zoo.prediction import EdgeScores, Prediction
-from zoo.search.finder import Finder
-from zoo.settings import (
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import dropout, gumbel_softmax, unit_rows
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.parts.edge_losses import neighbour_divergence, reconstruction_loss
+from noisygraph.zoo.parts.feature_losses import feature_loss
+from noisygraph.zoo.parts.layers import GraphConv, Linear, TwoLayerGCN
+from noisygraph.zoo.prediction import EdgeScores, Prediction
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     Epochs,
@@ -28,7 +28,7 @@ from zoo.settings import (
     WeightDecay,
     Width,
 )
-from zoo.sparse import Matrix, Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.sparse import Matrix, Normalised, Pattern, SparseMatrix
 
 # The paper's Table 6, and each row's accuracy from its Table 1.
 _PRESET_COLUMNS = ("lr", "edge_weight", "homophily_weight", "theta", "k", "hops")

@@ -6,12 +6,12 @@ from torch import Tensor, nn
 from torch.linalg import vector_norm
 from torch.nn.functional import normalize
 
-from zoo.devices import require_memory
-from zoo.model import Model
-from zoo.optimizer import Adam
-from zoo.parts.pygcn import pygcn
-from zoo.prediction import EdgeScores, Prediction, Validator
-from zoo.settings import (
+from noisygraph.zoo.devices import require_memory
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.parts.pygcn import pygcn
+from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
+from noisygraph.zoo.settings import (
     Dropout,
     Epochs,
     LearningRate,
@@ -23,7 +23,7 @@ from zoo.settings import (
     Weight,
     Width,
 )
-from zoo.trainer import Trainer, with_link_loss
+from noisygraph.zoo.trainer import Trainer, with_link_loss
 
 _MOMENTUM = 0.9
 _BYTES_PER_PAIR = 80

@@ -5,13 +5,13 @@ import torch
 from torch import Tensor
 from torch.nn.functional import elu
 
-from zoo.functional import dropout
-from zoo.model import Model
-from zoo.optimizer import Adam, Optimizer
-from zoo.parts.layers import Linear
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, Normalise, Preset, Range, Training, Weight, Width
-from zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam, Optimizer
+from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Dropout, Normalise, Preset, Range, Training, Weight, Width
+from noisygraph.zoo.sparse import Matrix, SparseMatrix
 
 _FLOOR = 1e-8
 

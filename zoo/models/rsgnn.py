@@ -2,15 +2,23 @@ from functools import partial
 
 from torch import Tensor
 
-from zoo.model import Model
-from zoo.optimizer import Adam
-from zoo.parts.edge_predictor import learned_edges
-from zoo.parts.layers import TwoLayerGCN
-from zoo.parts.structure_learner import Roughness, StructureLearner, StructureSettings
-from zoo.prediction import EdgeScores, Prediction, Validator
-from zoo.settings import Dropout, Epochs, LearningRate, PositiveCount, Preset, Training, Width
-from zoo.sparse import Operator, SparseMatrix
-from zoo.trainer import Trainer
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.parts.edge_predictor import learned_edges
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.parts.structure_learner import Roughness, StructureLearner, StructureSettings
+from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
+from noisygraph.zoo.settings import (
+    Dropout,
+    Epochs,
+    LearningRate,
+    PositiveCount,
+    Preset,
+    Training,
+    Width,
+)
+from noisygraph.zoo.sparse import Operator, SparseMatrix
+from noisygraph.zoo.trainer import Trainer
 
 Encoded = tuple[Tensor, Operator, Tensor]
 

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from zoo.functional import unit_rows
-from zoo.model import Model
-from zoo.parts.candidates import link_pattern, similar_pairs, unlinked
-from zoo.parts.edge_predictor import (
+from noisygraph.zoo.functional import unit_rows
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.candidates import link_pattern, similar_pairs, unlinked
+from noisygraph.zoo.parts.edge_predictor import (
     GraphEdgePredictor,
     Negatives,
     Threshold,
     learned_edges,
     predicted_edges,
 )
-from zoo.parts.layers import TwoLayerGCN
-from zoo.parts.noise_governance import GovernanceSettings, governed_loss
-from zoo.parts.peers import PeerPrediction, Peers, on_average
-from zoo.prediction import EdgeScores, Validator
-from zoo.settings import (
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.parts.noise_governance import GovernanceSettings, governed_loss
+from noisygraph.zoo.parts.peers import PeerPrediction, Peers, on_average
+from noisygraph.zoo.prediction import EdgeScores, Validator
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     LearningRate,
@@ -28,7 +28,7 @@ from zoo.settings import (
     Weight,
     Width,
 )
-from zoo.sparse import Matrix, Normalised, SparseMatrix
+from noisygraph.zoo.sparse import Matrix, Normalised, SparseMatrix
 
 Encoded = tuple[list[Matrix], Normalised, Tensor]
 

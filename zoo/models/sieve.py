@@ -3,14 +3,14 @@ from collections.abc import Callable, Mapping
 import torch
 from torch import Tensor, nn
 
-from snapshots.support.settings import Share
-from zoo.functional import log_softmax, mean, softmax, unit_rows
-from zoo.model import Model
-from zoo.optimizer import Adam
-from zoo.parts.layers import Linear, TwoLayerMLP
-from zoo.parts.propagation import personalised_pagerank
-from zoo.prediction import EdgeScores, Prediction, Validator
-from zoo.settings import (
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import log_softmax, mean, softmax, unit_rows
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.parts.layers import Linear, TwoLayerMLP
+from noisygraph.zoo.parts.propagation import personalised_pagerank
+from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     Epochs,
@@ -25,11 +25,11 @@ from zoo.settings import (
     WeightDecay,
     Width,
 )
-from zoo.sparse import Normalised, Operator, SparseMatrix
-from zoo.trainer import Trainer
-from zoo.trust.edges import EdgeJudge
-from zoo.trust.groundwork import Groundwork
-from zoo.trust.labels import label_trust, own_targets, row_opinions
+from noisygraph.zoo.sparse import Normalised, Operator, SparseMatrix
+from noisygraph.zoo.trainer import Trainer
+from noisygraph.zoo.trust.edges import EdgeJudge
+from noisygraph.zoo.trust.groundwork import Groundwork
+from noisygraph.zoo.trust.labels import label_trust, own_targets, row_opinions
 
 _HOPS, _SMOOTHING_HOPS = 12, 6
 _INPUT_LENGTH = 4.0

@@ -8,21 +8,21 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
-from snapshots import pairs
-from snapshots.arrays import Ints, as_rows
-from snapshots.support.settings import Share
-from zoo.functional import unit_rows
-from zoo.links import binary_loss
-from zoo.model import Model
-from zoo.observed import Observed, numpy_generator
-from zoo.optimizer import Adam
-from zoo.parts.candidates import both_ways, link_pattern, similar_pairs
-from zoo.parts.edge_predictor import learned_edges
-from zoo.parts.layers import Linear
-from zoo.parts.pygcn import pygcn
-from zoo.prediction import EdgeScores, Prediction, Score, Validator
-from zoo.search.finder import Finder
-from zoo.settings import (
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Ints, as_rows
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.functional import unit_rows
+from noisygraph.zoo.links import binary_loss
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.observed import Observed, numpy_generator
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.parts.candidates import both_ways, link_pattern, similar_pairs
+from noisygraph.zoo.parts.edge_predictor import learned_edges
+from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.parts.pygcn import pygcn
+from noisygraph.zoo.prediction import EdgeScores, Prediction, Score, Validator
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.settings import (
     Count,
     Dropout,
     Epochs,
@@ -35,8 +35,8 @@ from zoo.settings import (
     Weight,
     Width,
 )
-from zoo.sparse import Matrix, SparseMatrix
-from zoo.trainer import Trainer, train
+from noisygraph.zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.trainer import Trainer, train
 
 
 def jaccard(graph: Observed) -> Tensor:

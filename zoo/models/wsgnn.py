@@ -6,17 +6,26 @@ import torch
 from torch import Tensor
 from torch.nn.functional import softplus
 
-from snapshots.support.settings import Share
-from zoo.devices import require_memory
-from zoo.functional import log_softmax, mean, unit_rows
-from zoo.model import Model
-from zoo.parts.blocks import sum_over_blocks, transposed_rows
-from zoo.parts.layers import TwoLayerMLP
-from zoo.parts.propagation import personalised_pagerank, propagate_prediction
-from zoo.parts.similarity import CosineLearner, graph_rows
-from zoo.prediction import EdgeScores, Prediction
-from zoo.settings import Count, Dropout, Epochs, Normalise, PositiveCount, Preset, Training, Width
-from zoo.sparse import Matrix, Operator, Pattern
+from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.devices import require_memory
+from noisygraph.zoo.functional import log_softmax, mean, unit_rows
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.blocks import sum_over_blocks, transposed_rows
+from noisygraph.zoo.parts.layers import TwoLayerMLP
+from noisygraph.zoo.parts.propagation import personalised_pagerank, propagate_prediction
+from noisygraph.zoo.parts.similarity import CosineLearner, graph_rows
+from noisygraph.zoo.prediction import EdgeScores, Prediction
+from noisygraph.zoo.settings import (
+    Count,
+    Dropout,
+    Epochs,
+    Normalise,
+    PositiveCount,
+    Preset,
+    Training,
+    Width,
+)
+from noisygraph.zoo.sparse import Matrix, Operator, Pattern
 
 _POSTERIOR_WEIGHT = 10
 _NEGATIVES = 5

@@ -5,13 +5,13 @@ from typing import Annotated
 from pydantic import Field
 from torch import Tensor, nn
 
-from snapshots.support.settings import Settings
-from zoo.observed import Observed
-from zoo.parts.layers import TwoLayerMLP
-from zoo.parts.propagation import propagate_prediction
-from zoo.prediction import Prediction
-from zoo.settings import Count
-from zoo.sparse import Matrix, Operator
+from noisygraph.snapshots.support.settings import Settings
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.parts.layers import TwoLayerMLP
+from noisygraph.zoo.parts.propagation import propagate_prediction
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import Count
+from noisygraph.zoo.sparse import Matrix, Operator
 
 
 class ResidualSettings(Settings):

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from zoo.functional import dropout
-from zoo.parts.layers import Linear
-from zoo.sparse import Matrix, Pattern, SparseMatrix
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix
 
 
 class GraphAttention(nn.Module):

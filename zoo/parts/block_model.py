@@ -3,9 +3,9 @@
 import numpy as np
 import scipy.sparse as sp
 
-from snapshots import pairs
-from snapshots.arrays import Floats, Ints, Rows
-from snapshots.support.progress import track
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Floats, Ints, Rows
+from noisygraph.snapshots.support.progress import track
 
 _PRIOR_RATE = 1e-3
 _TINY = 1e-12

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.autograd import Function
 
-from zoo.functional import unit_rows
-from zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.functional import unit_rows
+from noisygraph.zoo.sparse import Matrix, SparseMatrix
 
 _BLOCK_ROWS = 128
 

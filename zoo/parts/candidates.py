@@ -3,11 +3,11 @@
 import numpy as np
 import scipy.sparse as sp
 
-from snapshots import pairs
-from snapshots.arrays import Floats, Ints, Rows, as_rows
-from zoo.observed import Observed
-from zoo.search.finder import Finder
-from zoo.sparse import Pattern
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.sparse import Pattern
 
 
 def similar_pairs(rows: Rows, askers: Ints, base: Ints, k: int, finder: Finder) -> Ints:

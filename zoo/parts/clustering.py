@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from snapshots.arrays import Floats, Ints
-from zoo.observed import numpy_generator
+from noisygraph.snapshots.arrays import Floats, Ints
+from noisygraph.zoo.observed import numpy_generator
 
 
 def k_means(

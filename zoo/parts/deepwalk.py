@@ -3,11 +3,11 @@
 import torch
 from torch import Tensor
 
-from snapshots.support.progress import track
-from zoo.links import binary_loss
-from zoo.observed import Observed
-from zoo.optimizer import Adam
-from zoo.sparse import Pattern
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.links import binary_loss
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.optimizer import Adam
+from noisygraph.zoo.sparse import Pattern
 
 _LEARNING_RATE = 0.05
 _START_LENGTH = 0.1

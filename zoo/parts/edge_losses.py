@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-from zoo.functional import log_softmax, mean
-from zoo.sparse import SparseMatrix
+from noisygraph.zoo.functional import log_softmax, mean
+from noisygraph.zoo.sparse import SparseMatrix
 
 
 def reconstruction_loss(num_nodes: int, edge_errors: Tensor, non_edge_errors: Tensor) -> Tensor:

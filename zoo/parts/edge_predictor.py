@@ -9,12 +9,12 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from snapshots.arrays import Rows
-from zoo.observed import Observed
-from zoo.parts.edge_losses import reconstruction_loss
-from zoo.parts.layers import TwoLayerGCN
-from zoo.prediction import EdgeScores
-from zoo.sparse import Pattern, SparseMatrix
+from noisygraph.snapshots.arrays import Rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.parts.edge_losses import reconstruction_loss
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.prediction import EdgeScores
+from noisygraph.zoo.sparse import Pattern, SparseMatrix
 
 Threshold = Annotated[
     float, Field(ge=0, description="A predicted edge that weighs less than this is dropped.")

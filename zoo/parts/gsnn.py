@@ -8,11 +8,19 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
 
-from zoo.functional import cross_entropy, dropout, gumbel_softmax, log_softmax, softmax
-from zoo.model import Model
-from zoo.parts.layers import Linear
-from zoo.prediction import Prediction
-from zoo.settings import Dropout, Epochs, Normalise, Patience, PositiveCount, Training, Width
+from noisygraph.zoo.functional import cross_entropy, dropout, gumbel_softmax, log_softmax, softmax
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.settings import (
+    Dropout,
+    Epochs,
+    Normalise,
+    Patience,
+    PositiveCount,
+    Training,
+    Width,
+)
 
 
 class GSNNSettings(Training):

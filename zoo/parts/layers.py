@@ -6,9 +6,9 @@ They define `__call__` in place of `forward`, which keeps their types and skips 
 import torch
 from torch import Tensor, nn
 
-from zoo.functional import dropout
-from zoo.prediction import Prediction
-from zoo.sparse import Matrix, Operator
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.sparse import Matrix, Operator
 
 _NARROW = 16
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from snapshots.support.settings import Settings, Share
-from zoo.functional import log_softmax, mean
-from zoo.parts.edge_losses import neighbour_divergence
-from zoo.settings import Weight
-from zoo.sparse import SparseMatrix
+from noisygraph.snapshots.support.settings import Settings, Share
+from noisygraph.zoo.functional import log_softmax, mean
+from noisygraph.zoo.parts.edge_losses import neighbour_divergence
+from noisygraph.zoo.settings import Weight
+from noisygraph.zoo.sparse import SparseMatrix
 
 
 class GovernanceSettings(Settings):

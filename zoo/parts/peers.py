@@ -7,8 +7,8 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from zoo.prediction import Prediction, Score, Validator
-from zoo.sparse import Matrix, Operator
+from noisygraph.zoo.prediction import Prediction, Score, Validator
+from noisygraph.zoo.sparse import Matrix, Operator
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from torch import Tensor
 
-from zoo.observed import Observed
-from zoo.prediction import Prediction
-from zoo.sparse import Operator, SparseMatrix
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.sparse import Operator, SparseMatrix
 
 
 def loopless_adjacency(graph: Observed) -> SparseMatrix:

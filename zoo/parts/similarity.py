@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from zoo.parts.blocks import transposed_rows
-from zoo.sparse import Matrix, Operator, Pattern, SparseMatrix
+from noisygraph.zoo.parts.blocks import transposed_rows
+from noisygraph.zoo.sparse import Matrix, Operator, Pattern, SparseMatrix
 
 # A row sums to 0 if its node has no features, and otherwise to at least its diagonal's 1.
 _SMALLEST_SUM = 1e-6

@@ -6,15 +6,15 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
-from zoo.functional import softmax
-from zoo.observed import Observed
-from zoo.parts.candidates import both_ways, link_pattern, similar_pairs
-from zoo.parts.edge_losses import reconstruction_loss
-from zoo.parts.edge_predictor import Negatives, NonEdges, Threshold, predicted_edges
-from zoo.parts.layers import TwoLayerMLP
-from zoo.search.finder import Finder
-from zoo.settings import LearningRate, SearchSettings, Weight, Width
-from zoo.sparse import Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.functional import softmax
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.parts.candidates import both_ways, link_pattern, similar_pairs
+from noisygraph.zoo.parts.edge_losses import reconstruction_loss
+from noisygraph.zoo.parts.edge_predictor import Negatives, NonEdges, Threshold, predicted_edges
+from noisygraph.zoo.parts.layers import TwoLayerMLP
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.settings import LearningRate, SearchSettings, Weight, Width
+from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
 
 Candidates = Annotated[
     int, Field(ge=0, description="The similar nodes that are candidate neighbours of each node.")

@@ -8,9 +8,9 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from snapshots.arrays import Floats, Ints, Rows
-from snapshots.support.progress import track
-from zoo.search.exact import pair_cosines
+from noisygraph.snapshots.arrays import Floats, Ints, Rows
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.search.exact import pair_cosines
 
 _BLOCK_ROWS = 4096
 _TRAINING_ROWS_PER_CLUSTER = 32

@@ -11,9 +11,9 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from snapshots.arrays import Floats, Ints, Rows, scale_rows
-from snapshots.support.progress import track
-from zoo.sparse import Pattern, as_matrix, is_dense
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, scale_rows
+from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.sparse import Pattern, as_matrix, is_dense
 
 _BLOCK_ENTRIES = 1 << 22
 _MIN_BLOCK_QUERIES = 256

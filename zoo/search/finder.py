@@ -7,9 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
-from snapshots.arrays import Floats, Ints, Rows
-from zoo.search import exact
-from zoo.settings import LARGEST_EXACT_SEARCH, SearchSettings
+from noisygraph.snapshots.arrays import Floats, Ints, Rows
+from noisygraph.zoo.search import exact
+from noisygraph.zoo.settings import LARGEST_EXACT_SEARCH, SearchSettings
 
 _RECALL_QUERIES = 500
 _TIE = 2e-3  # Neither search gives cosines more closely.
@@ -30,7 +30,7 @@ class Finder:
         """The (queries, k) row numbers and cosines that `exact.nearest` describes."""
         if self.is_exact(base.shape[0]) or 0 in (k, queries.shape[0]):
             return exact.nearest(queries, base, k, exclude=exclude, device=self.device)
-        from zoo.search import approximate
+        from noisygraph.zoo.search import approximate
 
         found, cosines = approximate.nearest(queries, base, k, exclude, self.settings.search_budget)
         recall = self._recall(queries, base, exclude, cosines)

@@ -8,11 +8,11 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from snapshots.arrays import Floats, as_rows
-from zoo.observed import Observed
-from zoo.parts.propagation import personalised_pagerank
-from zoo.sparse import Normalised, Pattern, SparseMatrix
-from zoo.trust.mixture import Mixture, unmix
+from noisygraph.snapshots.arrays import Floats, as_rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.parts.propagation import personalised_pagerank
+from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.trust.mixture import Mixture, unmix
 
 _BLOCK_ENTRIES = 1 << 23
 _MOST_DECOYS = 1 << 18

@@ -7,11 +7,11 @@ import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from snapshots.arrays import Floats, Rows, as_rows, scale_rows
-from zoo.functional import unit_rows
-from zoo.observed import Observed
-from zoo.sparse import Matrix
-from zoo.trust.words import are_words
+from noisygraph.snapshots.arrays import Floats, Rows, as_rows, scale_rows
+from noisygraph.zoo.functional import unit_rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.sparse import Matrix
+from noisygraph.zoo.trust.words import are_words
 
 _POWER_STEPS, _SPARE_DIMENSIONS = 4, 16
 

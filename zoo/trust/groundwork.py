@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import torch
 
-from snapshots.arrays import as_rows
-from zoo.observed import Observed
-from zoo.search.finder import Finder
-from zoo.sparse import SparseMatrix
-from zoo.trust.embedding import balanced, principal_rows, reweighted
-from zoo.trust.rows import Lookalikes
-from zoo.trust.words import corpus_trust
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.sparse import SparseMatrix
+from noisygraph.zoo.trust.embedding import balanced, principal_rows, reweighted
+from noisygraph.zoo.trust.rows import Lookalikes
+from noisygraph.zoo.trust.words import corpus_trust
 
 
 class Groundwork:

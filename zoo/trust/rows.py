@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from snapshots.arrays import Rows
-from zoo.observed import Observed
-from zoo.search.finder import Finder
-from zoo.trust.mixture import chance_of_real, contrast, noise_share
+from noisygraph.snapshots.arrays import Rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.trust.mixture import chance_of_real, contrast, noise_share
 
 # Nodes are grouped by the sum of 1/rank over their most similar nodes that are also neighbours.
 _GROUP_BOUNDS = (0.0, 0.6, 1.2)

@@ -5,8 +5,8 @@ import torch
 from scipy.special import expit, logit
 from torch import Tensor
 
-from snapshots.arrays import Floats, Rows
-from zoo.observed import Observed
+from noisygraph.snapshots.arrays import Floats, Rows
+from noisygraph.zoo.observed import Observed
 
 _EM_STEPS = 15
 _CLEARING_DEVIATIONS = 3

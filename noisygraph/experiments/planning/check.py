@@ -15,9 +15,9 @@ from noisygraph.experiments.planning.models import method_of, open_space
 from noisygraph.experiments.planning.plan import MOST_TRIALS, Plan, located, read_plan
 from noisygraph.experiments.planning.published import with_published
 from noisygraph.experiments.records import AXES, Cell, Choice, Job, Outline
-from snapshots.support.errors import InputError
-from zoo.model import Model
-from zoo.registry import find_model, make_settings
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.registry import find_model, make_settings
 
 
 @dataclass

@@ -3,19 +3,27 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from builders.amazon.settings import Recipe
-from builders.published.npz import NpzSettings
-from builders.sources import SOURCES, find_files
-from noisegen.registry import find_noise
+from noisygraph.builders.amazon.settings import Recipe
+from noisygraph.builders.published.npz import NpzSettings
+from noisygraph.builders.sources import SOURCES, find_files
 from noisygraph.experiments.planning.entries import Entry, locate, pin
 from noisygraph.experiments.records import CLEAN, Choice, Job, digest
 from noisygraph.experiments.simulated import SIMULATED
-from snapshots.graph import Split
-from snapshots.schemes import ByRatio, Links, PerClass, Public, Scarce, Scheme, parse_scheme
-from snapshots.storage import load
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.folders import MANIFEST, checksum
-from snapshots.support.settings import Settings
+from noisygraph.noisegen.registry import find_noise
+from noisygraph.snapshots.graph import Split
+from noisygraph.snapshots.schemes import (
+    ByRatio,
+    Links,
+    PerClass,
+    Public,
+    Scarce,
+    Scheme,
+    parse_scheme,
+)
+from noisygraph.snapshots.storage import load
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.folders import MANIFEST, checksum
+from noisygraph.snapshots.support.settings import Settings
 
 _SOURCE_SETTINGS: dict[str, type[Settings]] = {"amazon": Recipe, "npz": NpzSettings}
 

@@ -11,10 +11,10 @@ from typing import Any
 from noisygraph.experiments.planning.plan import MOST_TRIALS
 from noisygraph.experiments.records import Choice
 from noisygraph.experiments.selection import Selection
-from snapshots.support.errors import InputError
-from snapshots.support.folders import checksum
-from snapshots.support.plugins import is_plugin
-from snapshots.support.settings import Settings, check_seed
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import checksum
+from noisygraph.snapshots.support.plugins import is_plugin
+from noisygraph.snapshots.support.settings import Settings, check_seed
 
 _OWN_KEYS = ("name", "label", "only", "seed")
 

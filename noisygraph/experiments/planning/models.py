@@ -6,9 +6,9 @@ from typing import Any
 
 from noisygraph.experiments.planning.entries import Pinned
 from noisygraph.experiments.records import digest
-from snapshots.support.errors import unknown_name
-from zoo.model import Model
-from zoo.settings import Range
+from noisygraph.snapshots.support.errors import unknown_name
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.settings import Range
 
 
 def method_of(pinned: Pinned) -> str:

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, PositiveFloat, StrictInt, field_validator
 
 from noisygraph.experiments.records import CLEAN
-from snapshots.support.errors import InputError, unknown_name
-from snapshots.support.folders import PathLike
-from snapshots.support.settings import Settings, check_seed
+from noisygraph.snapshots.support.errors import InputError, unknown_name
+from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.settings import Settings, check_seed
 
 SHIPPED = Path(__file__).parents[1] / "papers"
 MOST_TRIALS = 200_000

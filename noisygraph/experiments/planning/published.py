@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from noisygraph.experiments.planning.plan import Published
 from noisygraph.experiments.records import Cell
 from noisygraph.experiments.selection import Selection
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 _CONDITIONS = ("dataset", "split", "noise")
 

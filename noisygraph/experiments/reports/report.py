@@ -11,7 +11,7 @@ from noisygraph.experiments.reports.document import Section
 from noisygraph.experiments.reports.paired import Comparison, compare
 from noisygraph.experiments.reports.results import SECONDS, TEST, Measure, Result
 from noisygraph.experiments.reports.scores import score_section
-from snapshots.support.folders import PathLike, write_folder, write_manifest
+from noisygraph.snapshots.support.folders import PathLike, write_folder, write_manifest
 
 if TYPE_CHECKING:
     import pandas as pd

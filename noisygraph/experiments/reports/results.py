@@ -8,7 +8,7 @@ from typing import TypeVar
 from noisygraph.experiments.folder import Folder
 from noisygraph.experiments.ledger import Ledger, Need
 from noisygraph.experiments.records import Cell, Outcome, Outline
-from snapshots.support.errors import unknown_name
+from noisygraph.snapshots.support.errors import unknown_name
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)

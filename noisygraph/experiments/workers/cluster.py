@@ -13,7 +13,7 @@ from typing import Any
 from noisygraph.experiments.records import Job, Outcome
 from noisygraph.experiments.workers.local import Collect
 from noisygraph.experiments.workers.pool import Pool
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 _CONNECT_SECONDS = 10
 _GPU = "GPU"

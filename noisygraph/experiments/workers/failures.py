@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from noisygraph.experiments.records import Outcome
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 _OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory|GB of memory")
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[\\/](?:[^\s\\/'"]+[\\/])+""")

@@ -10,19 +10,19 @@ from pydantic_core import to_jsonable_python
 
 from noisygraph.experiments.records import CLEAN, Histogram, Outcome, Stage
 from noisygraph.experiments.search import SCORE
-from snapshots import pairs, statistics
-from snapshots.arrays import Ints
-from snapshots.graph import Graph
-from snapshots.snapshot import Snapshot
-from snapshots.support.errors import InputError
-from zoo import fitting
-from zoo.devices import seeded
-from zoo.evaluator import observe, validator
-from zoo.model import Model
-from zoo.prediction import EdgeScores, Validator
-from zoo.runs import fit_and_score
-from zoo.settings import Training
-from zoo.trainer import Epoch
+from noisygraph.snapshots import pairs, statistics
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo import fitting
+from noisygraph.zoo.devices import seeded
+from noisygraph.zoo.evaluator import observe, validator
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.prediction import EdgeScores, Validator
+from noisygraph.zoo.runs import fit_and_score
+from noisygraph.zoo.settings import Training
+from noisygraph.zoo.trainer import Epoch
 
 _CURVE_POINTS = 25
 _BINS = 40

@@ -11,12 +11,12 @@ import noisygraph
 from noisygraph.experiments.records import Job, Outcome
 from noisygraph.experiments.workers.failures import failure
 from noisygraph.experiments.workers.fits import scored_fit, validation_fit
-from snapshots.snapshot import Snapshot
-from snapshots.storage import load, save
-from snapshots.support.errors import InputError
-from snapshots.support.folders import checksum
-from zoo.devices import choose_device
-from zoo.registry import find_model
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.storage import load, save
+from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import checksum
+from noisygraph.zoo.devices import choose_device
+from noisygraph.zoo.registry import find_model
 
 
 def perform(job: Job, slot: int, start_clock: Callable[[], None]) -> Outcome:

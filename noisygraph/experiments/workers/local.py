@@ -6,7 +6,7 @@ from typing import Protocol
 
 from noisygraph.experiments.records import Job, Outcome
 from noisygraph.experiments.workers.pool import Pool
-from snapshots.support.errors import InputError
+from noisygraph.snapshots.support.errors import InputError
 
 Collect = Callable[[], Outcome]
 """Gives a finished job's outcome, or raises if the sweep cannot go on."""
@@ -33,7 +33,7 @@ class LocalRunner:
         import joblib  # type: ignore[import-untyped]
         import torch
 
-        from zoo.devices import choose_device
+        from noisygraph.zoo.devices import choose_device
 
         chosen, cores = choose_device(device), int(joblib.cpu_count())
         if threads > 1 and (workers or 1) * threads > cores:

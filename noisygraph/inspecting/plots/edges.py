@@ -16,10 +16,10 @@ from noisygraph.inspecting.plots.style import (
     leave_blank,
     shorten,
 )
-from snapshots import pairs, statistics
-from snapshots.arrays import Ints
-from snapshots.graph import Graph
-from snapshots.snapshot import Snapshot
+from noisygraph.snapshots import pairs, statistics
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.snapshot import Snapshot
 
 _MOST_BARS = 12
 

@@ -10,7 +10,7 @@ from noisygraph.inspecting.plots.edges import draw_degrees, draw_homophily
 from noisygraph.inspecting.plots.labels import draw_class_sizes, draw_transitions
 from noisygraph.inspecting.plots.neighbourhood import draw_neighbourhood
 from noisygraph.inspecting.plots.style import GREY, SETTINGS, shorten
-from snapshots.snapshot import Snapshot
+from noisygraph.snapshots.snapshot import Snapshot
 
 
 def render(snapshot: Snapshot, file_format: str) -> bytes:

@@ -15,10 +15,10 @@ from noisygraph.inspecting.plots.style import (
     leave_blank,
     shorten,
 )
-from snapshots import statistics
-from snapshots.arrays import Flags, Ints
-from snapshots.graph import SPLIT_NAMES, Graph
-from snapshots.snapshot import Snapshot
+from noisygraph.snapshots import statistics
+from noisygraph.snapshots.arrays import Flags, Ints
+from noisygraph.snapshots.graph import SPLIT_NAMES, Graph
+from noisygraph.snapshots.snapshot import Snapshot
 
 _MOST_CLASSES = 40
 _MOST_WITH_COUNTS = 10

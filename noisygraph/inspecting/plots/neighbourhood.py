@@ -11,11 +11,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.lines import Line2D
 
 from noisygraph.inspecting.plots.style import BLUE, INK, ORANGE, PALE, PURPLE, head, shorten
-from snapshots import pairs, statistics
-from snapshots.arrays import Flags, Floats, Ints
-from snapshots.graph import UNKNOWN, Graph
-from snapshots.snapshot import Snapshot
-from snapshots.truth import Change
+from noisygraph.snapshots import pairs, statistics
+from noisygraph.snapshots.arrays import Flags, Floats, Ints
+from noisygraph.snapshots.graph import UNKNOWN, Graph
+from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.truth import Change
 
 _MOST_NODES = 30
 _MOST_EDGES = 50

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builders.amazon import links
-from builders.amazon.links import link_products
-from snapshots.support.errors import InputError
+from noisygraph.builders.amazon import links
+from noisygraph.builders.amazon.links import link_products
+from noisygraph.snapshots.support.errors import InputError
 
 
 @settings(max_examples=100)

@@ -5,7 +5,7 @@ import warnings
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from builders.amazon.literals import literals_to_json
+from noisygraph.builders.amazon.literals import literals_to_json
 
 TEXTS = st.text("ab'\"\\\n\t\x07 :,{}[]/nxué\U0001f600", max_size=8)
 VALUES = st.recursive(

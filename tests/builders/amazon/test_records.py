@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import noisygraph
-from builders.amazon import stream
+from noisygraph.builders.amazon import stream
 
 YEARS = [2014, 2018, 2023]
 

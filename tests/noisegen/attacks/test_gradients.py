@@ -6,13 +6,13 @@ import torch
 from torch.nn.functional import cross_entropy
 
 import noisygraph
-from noisegen.attacks.meta import Surrogate, best_flip
-from noisegen.attacks.minmax import ascend, flipped
-from noisegen.attacks.pair_gradient import PairGradient
-from noisegen.attacks.propagation import Propagation
-from snapshots import pairs
-from zoo.parts.layers import TwoLayerGCN
-from zoo.sparse import as_matrix
+from noisygraph.noisegen.attacks.meta import Surrogate, best_flip
+from noisygraph.noisegen.attacks.minmax import ascend, flipped
+from noisygraph.noisegen.attacks.pair_gradient import PairGradient
+from noisygraph.noisegen.attacks.propagation import Propagation
+from noisygraph.snapshots import pairs
+from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.sparse import as_matrix
 
 SIZE = 90
 ALL_PAIRS = np.stack(np.triu_indices(SIZE, 1), axis=1)

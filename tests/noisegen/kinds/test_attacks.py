@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import noisygraph
-from snapshots.arrays import as_rows
+from noisygraph.snapshots.arrays import as_rows
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,9 @@ import pytest
 
 import noisygraph
 from noisygraph import Split
-from snapshots import pairs
-from snapshots.arrays import as_rows
-from snapshots.truth import undo
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.truth import undo
 
 
 def stages(snapshot, noise="fdgn", rate=0.3, **settings):

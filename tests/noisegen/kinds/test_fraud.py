@@ -3,8 +3,8 @@ import pytest
 
 import noisygraph
 from noisygraph import InputError, Split
-from snapshots import pairs
-from snapshots.arrays import as_rows
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows
 
 
 def fraud(snapshot, **settings):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import noisygraph
 from noisygraph import Split
-from snapshots.truth import Change
+from noisygraph.snapshots.truth import Change
 
 
 def net(snapshot):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import noisygraph
-from snapshots.arrays import as_rows
+from noisygraph.snapshots.arrays import as_rows
 
 
 @pytest.fixture
@@ -81,6 +81,6 @@ def test_binary_modes_refuse_other_values(rows, mode):
 def test_the_size_of_the_blocks_changes_nothing(monkeypatch, mode):
     clean = noisygraph.planted(nodes=50, features=6, words=0)
     whole = noisygraph.corrupt(clean, noise="features", feature_mode=mode)
-    monkeypatch.setattr("noisegen.steps.features._BLOCK_ROWS", 4)
+    monkeypatch.setattr("noisygraph.noisegen.steps.features._BLOCK_ROWS", 4)
     in_blocks = noisygraph.corrupt(clean, noise="features", feature_mode=mode)
     assert in_blocks.content_hash == whole.content_hash

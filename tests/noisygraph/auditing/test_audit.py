@@ -8,8 +8,8 @@ from sklearn.metrics import roc_auc_score
 import noisygraph
 from noisygraph.auditing.judging import Suspicion, label_noise_rate
 from noisygraph.auditing.scoring import against_truth
-from snapshots.arrays import as_rows
-from snapshots.support.folders import read_manifest
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.support.folders import read_manifest
 
 KINDS = ("labels", "edges", "rows")
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 import noisygraph
-from builders.sources import SOURCES
+from noisygraph.builders.sources import SOURCES
 
 
 @pytest.fixture

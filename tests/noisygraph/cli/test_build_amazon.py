@@ -5,7 +5,7 @@ import sys
 import pytest
 
 import noisygraph
-from builders.amazon.settings import Recipe, ShopRecipe
+from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
 
 
 @pytest.fixture(scope="module")

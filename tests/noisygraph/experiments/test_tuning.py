@@ -8,7 +8,7 @@ import noisygraph as ng
 from noisygraph.experiments.planning.models import open_space
 from noisygraph.experiments.records import Outcome
 from noisygraph.experiments.search import Search
-from zoo.registry import find_model, model_names
+from noisygraph.zoo.registry import find_model, model_names
 
 SNAPSHOT = ng.planted()
 
@@ -33,7 +33,7 @@ def test_a_resumed_search_is_the_unbroken_one(lab):
 
 
 def test_test_labels_have_no_effect_and_no_test_score_is_computed(lab, monkeypatch):
-    for module in ("zoo.evaluator", "zoo.runs"):
+    for module in ("noisygraph.zoo.evaluator", "noisygraph.zoo.runs"):
         monkeypatch.setattr(f"{module}.evaluate", lambda *_: pytest.fail("It scored the test set."))
     graph = SNAPSHOT.graph
     labels = np.where(graph.split == ng.Split.TEST, (graph.labels + 1) % 3, graph.labels)

@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 import pytest
 
 import noisygraph as ng
-from snapshots import pairs
-from snapshots.provenance import Step
-from snapshots.support.folders import write_manifest
-from snapshots.truth import Change
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.provenance import Step
+from noisygraph.snapshots.support.folders import write_manifest
+from noisygraph.snapshots.truth import Change
 
 
 def reseal(folder, kind="snapshot", **changed):

@@ -11,7 +11,7 @@ from markdown_it import MarkdownIt
 
 import noisygraph as ng
 from noisygraph.publishing.card import _as_markdown
-from snapshots.provenance import Step
+from noisygraph.snapshots.provenance import Step
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 

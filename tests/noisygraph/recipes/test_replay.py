@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import noisygraph as ng
-from snapshots.provenance import Source, Step
+from noisygraph.snapshots.provenance import Source, Step
 
 pytestmark = pytest.mark.usefixtures("no_pictures")
 

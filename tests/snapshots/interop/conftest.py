@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import noisygraph as ng
-from snapshots.graph import HeldOutLinks
+from noisygraph.snapshots.graph import HeldOutLinks
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import noisygraph as ng
-from snapshots.support.folders import write_manifest
+from noisygraph.snapshots.support.folders import write_manifest
 
 
 def test_an_interrupted_replacement_keeps_the_old_folder(tmp_path, monkeypatch):

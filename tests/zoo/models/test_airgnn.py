@@ -1,10 +1,10 @@
 import pytest
 import torch
 
+from noisygraph.zoo.models.airgnn import AirGNN, has_stalled
+from noisygraph.zoo.parts.adaptive_residual import propagate
+from noisygraph.zoo.trainer import Epoch
 from tests.zoo import dense
-from zoo.models.airgnn import AirGNN, has_stalled
-from zoo.parts.adaptive_residual import propagate
-from zoo.trainer import Epoch
 
 
 @pytest.mark.parametrize("lambda_", [0, 0.2, 0.5])

@@ -2,8 +2,8 @@ import torch
 from torch.testing import assert_close
 from torch_geometric.nn import APPNP
 
+from noisygraph.zoo.models.appnp import DroppedEdges
 from tests.zoo import dense
-from zoo.models.appnp import DroppedEdges
 
 
 @dense.sparse_and_dense

@@ -3,8 +3,8 @@ import torch
 from torch.testing import assert_close
 
 import noisygraph as ng
+from noisygraph.zoo.models.bgcn import BGCN
 from tests.zoo import dense
-from zoo.models.bgcn import BGCN
 
 BRIEF = {"warm_up": 2, "burn_in": 2, "iterations": 2}
 

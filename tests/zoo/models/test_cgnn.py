@@ -4,9 +4,9 @@ import torch
 from torch.nn.functional import cosine_similarity, normalize
 
 import noisygraph as ng
+from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.models.cgnn import Embedded
 from tests.zoo import dense
-from zoo.functional import dropout
-from zoo.models.cgnn import Embedded
 
 
 def test_loss_contrasts_a_view_with_fewer_edges_and_one_with_fewer_features():

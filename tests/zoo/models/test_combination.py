@@ -4,11 +4,11 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+from noisygraph.zoo.models.combination import Combination
+from noisygraph.zoo.parts.adaptive_residual import propagate
+from noisygraph.zoo.parts.noise_governance import governed_loss
+from noisygraph.zoo.parts.structure_learner import Roughness
 from tests.zoo import dense
-from zoo.models.combination import Combination
-from zoo.parts.adaptive_residual import propagate
-from zoo.parts.noise_governance import governed_loss
-from zoo.parts.structure_learner import Roughness
 
 
 @pytest.mark.parametrize(("fnr", "snr", "lnr"), list(product([False, True], repeat=3)))

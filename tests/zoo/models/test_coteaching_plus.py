@@ -2,9 +2,9 @@ import pytest
 import torch
 from torch.nn import functional as F
 
+from noisygraph.zoo.models.coteaching_plus import CoteachingPlus
+from noisygraph.zoo.parts.peers import PeerPrediction
 from tests.zoo import dense
-from zoo.models.coteaching_plus import CoteachingPlus
-from zoo.parts.peers import PeerPrediction
 
 # All four labels are class 0. The networks disagree on nodes 1 to 3.
 FIRST = [[9.0, 0], [2, 0], [0, 1], [0, 3]]

@@ -9,11 +9,11 @@ from torch.nn.functional import softplus
 from torch.testing import assert_close
 
 import noisygraph as ng
-from snapshots.arrays import as_rows
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.models.ggp import tf_idf
+from noisygraph.zoo.parts.robust_max import chance_of_largest, class_probabilities
+from noisygraph.zoo.sparse import SparseMatrix
 from tests.zoo import dense
-from zoo.models.ggp import tf_idf
-from zoo.parts.robust_max import chance_of_largest, class_probabilities
-from zoo.sparse import SparseMatrix
 
 
 def test_tf_idf_matches_scikit_learn():

@@ -6,9 +6,9 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import noisygraph as ng
-from zoo import fitting
-from zoo.models.gsnn_m import GSNNMean
-from zoo.parts.gsnn import sample_classes
+from noisygraph.zoo import fitting
+from noisygraph.zoo.models.gsnn_m import GSNNMean
+from noisygraph.zoo.parts.gsnn import sample_classes
 
 SNAPSHOT = ng.planted(nodes=50, edges=120, features=30)
 

@@ -4,10 +4,10 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import noisygraph as ng
+from noisygraph.zoo.evaluator import observe
+from noisygraph.zoo.models.nrgnn import NRGNN, strongest_links
+from noisygraph.zoo.prediction import Score
 from tests.zoo import dense
-from zoo.evaluator import observe
-from zoo.models.nrgnn import NRGNN, strongest_links
-from zoo.prediction import Score
 
 
 @pytest.mark.parametrize("n_p", [-1, 0, 3])

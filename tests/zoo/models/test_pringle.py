@@ -5,10 +5,10 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import noisygraph as ng
+from noisygraph.zoo.models.pringle import homophily_loss
+from noisygraph.zoo.parts.feature_losses import feature_loss
+from noisygraph.zoo.parts.layers import Linear
 from tests.zoo import dense
-from zoo.models.pringle import homophily_loss
-from zoo.parts.feature_losses import feature_loss
-from zoo.parts.layers import Linear
 
 SNAPSHOT = ng.planted(nodes=50, edges=120, features=30, words=6)
 

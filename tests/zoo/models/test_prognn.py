@@ -6,10 +6,10 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import noisygraph as ng
-from snapshots import pairs
+from noisygraph.snapshots import pairs
+from noisygraph.zoo.models.prognn import ProGNN, shrink_singular_values
+from noisygraph.zoo.optimizer import Adam
 from tests.zoo import dense
-from zoo.models.prognn import ProGNN, shrink_singular_values
-from zoo.optimizer import Adam
 
 
 def shrunk_by_svd(matrix, amount):

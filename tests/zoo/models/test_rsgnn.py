@@ -2,9 +2,9 @@ import pytest
 import torch
 from torch.testing import assert_close
 
+from noisygraph.zoo.models.rsgnn import RSGNN
+from noisygraph.zoo.parts.structure_learner import Roughness
 from tests.zoo import dense
-from zoo.models.rsgnn import RSGNN
-from zoo.parts.structure_learner import Roughness
 
 
 @pytest.mark.parametrize("n_p", [0, 6])

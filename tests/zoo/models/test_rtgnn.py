@@ -3,11 +3,11 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from noisygraph.zoo.models.rtgnn import RTGNN
+from noisygraph.zoo.parts.noise_governance import governed_loss
+from noisygraph.zoo.parts.peers import PeerPrediction, on_average
+from noisygraph.zoo.prediction import Score
 from tests.zoo import dense
-from zoo.models.rtgnn import RTGNN
-from zoo.parts.noise_governance import governed_loss
-from zoo.parts.peers import PeerPrediction, on_average
-from zoo.prediction import Score
 
 
 @pytest.mark.parametrize("k", [3, 80])

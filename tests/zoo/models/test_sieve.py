@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import noisygraph as ng
-from snapshots import pairs
-from snapshots.arrays import as_rows
-from zoo.evaluator import auc
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.evaluator import auc
 
 CLEAN = ng.planted(nodes=1200, edges=4000, features=300, classes=5, words=20, homophily=0.9)
 

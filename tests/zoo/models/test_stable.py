@@ -3,8 +3,8 @@ import torch
 from torch.nn import functional as F
 from torch.testing import assert_close
 
+from noisygraph.zoo.models.stable import STABLE
 from tests.zoo import dense
-from zoo.models.stable import STABLE
 
 
 def fitted(**settings):

@@ -7,9 +7,9 @@ from torch.testing import assert_close
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import noisygraph as ng
-from snapshots.arrays import as_rows, scale_rows
+from noisygraph.snapshots.arrays import as_rows, scale_rows
+from noisygraph.zoo.models.wsgnn import bernoulli_divergence
 from tests.zoo import dense
-from zoo.models.wsgnn import bernoulli_divergence
 
 SPARSE, SIGNED = (dense.small_graph(words, nodes=150) for words in (4, 0))
 GRAPHS = {

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
+from noisygraph.zoo.parts.blocks import contrastive_loss
 from tests.zoo import dense
-from zoo.parts.blocks import contrastive_loss
 
 
 @given(st.integers(20, 300), st.sampled_from([0.02, 0.1, 0.5, 2.0]))

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.nn.functional import logsigmoid
 
-from snapshots import pairs
+from noisygraph.snapshots import pairs
+from noisygraph.zoo.parts.deepwalk import random_walks, skip_gram_loss
+from noisygraph.zoo.sparse import Pattern
 from tests.zoo import dense
-from zoo.parts.deepwalk import random_walks, skip_gram_loss
-from zoo.sparse import Pattern
 
 
 def test_walks_take_each_edge_equally_often_and_isolated_nodes_stay():

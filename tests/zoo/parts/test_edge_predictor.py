@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 import noisygraph as ng
+from noisygraph.zoo.evaluator import observe
+from noisygraph.zoo.parts.edge_predictor import NonEdges
 from tests.zoo import dense
-from zoo.evaluator import observe
-from zoo.parts.edge_predictor import NonEdges
 
 
 def observed(nodes, words=3):

@@ -2,10 +2,10 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from snapshots.arrays import as_rows
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.parts.noise_governance import GovernanceSettings, governed_loss
+from noisygraph.zoo.sparse import SparseMatrix
 from tests.zoo import dense
-from zoo.parts.noise_governance import GovernanceSettings, governed_loss
-from zoo.sparse import SparseMatrix
 
 
 def kl(p, q):

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from snapshots.arrays import as_rows
-from zoo.search.exact import nearest
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.search.exact import nearest
 
 devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 

@@ -3,9 +3,9 @@ import pytest
 import scipy.sparse as sp
 
 import noisygraph as ng
-from snapshots.arrays import as_rows
-from zoo.search.finder import Finder
-from zoo.settings import SearchSettings
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.settings import SearchSettings
 
 GRAPH = ng.planted(nodes=600, edges=2400)
 APPROXIMATE = {"search": "approximate", "search_budget": 100}

@@ -4,12 +4,12 @@ import scipy.sparse as sp
 import torch
 from torch.testing import assert_close
 
-from snapshots import pairs
-from snapshots.arrays import as_rows
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.evaluator import auc, observe
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.trust.edges import held_out_closeness, shared_neighbours, similarities
 from tests.zoo import dense
-from zoo.evaluator import auc, observe
-from zoo.observed import Observed
-from zoo.trust.edges import held_out_closeness, shared_neighbours, similarities
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 import torch
 
+from noisygraph.zoo.trust.mixture import unmix
 from tests.zoo import dense
-from zoo.trust.mixture import unmix
 
 
 @pytest.mark.parametrize("share", [0, 0.3, 0.6])

@@ -1,9 +1,9 @@
 import numpy as np
 
-from snapshots.arrays import as_rows
-from zoo.observed import Observed
-from zoo.trust.embedding import balanced
-from zoo.trust.words import corpus_trust
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.trust.embedding import balanced
+from noisygraph.zoo.trust.words import corpus_trust
 
 
 def test_a_uniform_row_is_distrusted_and_a_long_real_one_is_not():

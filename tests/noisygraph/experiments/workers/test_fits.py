@@ -4,8 +4,8 @@ import torch
 
 import noisygraph as ng
 from noisygraph.experiments.workers.fits import histograms_by_cause, summarise_curve
-from zoo.prediction import EdgeScores
-from zoo.trainer import Epoch
+from noisygraph.zoo.prediction import EdgeScores
+from noisygraph.zoo.trainer import Epoch
 
 
 def test_edge_scores_are_sorted_by_the_cause_of_the_edge():
