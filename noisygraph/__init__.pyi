@@ -5,7 +5,6 @@ from .api.audit import Audit as Audit
 from .api.audit import audit as audit
 from .api.build import build as build
 from .api.build import build_npz as build_npz
-from .api.build import build_tables as build_tables
 from .api.build import download as download
 from .api.demo import demo as demo
 from .api.experiments import plans as plans
@@ -38,6 +37,7 @@ from .api.snapshot import planted as planted
 from .api.snapshot import save as save
 from .api.snapshot import show_progress as show_progress
 from .api.split import split as split
+from .api.tables import build_tables as build_tables
 from .api.train import Run as Run
 from .api.train import check_model as check_model
 from .api.train import load_run as load_run

@@ -84,34 +84,6 @@ def build_npz(
     return save_if_asked(built.as_snapshot(name, _step("npz", seed, options)), out, force)
 
 
-def build_tables(
-    *,
-    nodes: PathLike,
-    edges: PathLike,
-    seed: int = 0,
-    out: PathLike | None = None,
-    force: bool = False,
-    **settings: Any,
-) -> Snapshot:
-    """Build a graph from a node table and an edge table, each CSV, TSV or Parquet.
-
-    Nodes have an `id`, and may have a `label`, a `split` and features: a list column `features`,
-    numeric columns, a `text` column, or titles and descriptions. Edges have a `source` and a
-    `target`. Every node is kept. The recipe's notes say which columns were used as what.
-
-    Settings that name other columns: `id_column`, `label_column`, `split_column`,
-    `feature_columns` and `text_column` (each one name or several), `source_column`,
-    `target_column`. The rest: `unknown_labels`, `fill_missing`, `words`, `stop_words`, `stem`.
-    """
-    from noisygraph.builders.tables.graph import read_tables
-    from noisygraph.builders.tables.settings import TableSettings
-
-    asked = TableSettings.parse(settings)
-    built, options = read_tables(nodes, edges, asked, _start(seed, out, force))
-    name = _name_after(Path(nodes), "tables")
-    return save_if_asked(built.as_snapshot(name, _step("tables", seed, options)), out, force)
-
-
 def _start(seed: int, out: PathLike | None, force: bool) -> np.random.Generator:
     if out is not None:
         check_writable(out, force)

@@ -6,22 +6,20 @@ from typing import Annotated, Any
 import typer
 
 import noisygraph
-from noisygraph.cli import build_amazon
+from noisygraph.cli import build_amazon, build_tables
 from noisygraph.cli.options import (
-    WORD_FLAGS,
-    Flags,
     Force,
     Json,
     Raw,
     Seed,
     SnapshotOut,
-    with_flags,
 )
 from noisygraph.cli.output import deliver_snapshot, print_json
 
 app = typer.Typer()
 build = typer.Typer(help="Build a clean snapshot from raw files.", no_args_is_help=True)
 build.add_typer(build_amazon.app)
+build.add_typer(build_tables.app)
 app.add_typer(build, name="build")
 
 _NAMED_SOURCES = {
@@ -33,18 +31,6 @@ _NAMED_SOURCES = {
     "planetoid-citeseer": "All of Citeseer, with its public split.",
     "pubmed": "All of Pubmed, with its public split.",
     "arxiv": "All of ogbn-arxiv, with its split by year.",
-}
-_TABLES: Flags = {
-    "id_column": (str, "NAME", "The node's id. Default: id."),
-    "label_column": (str, "NAME", "The class; '' for none."),
-    "split_column": (str, "NAME", "The split; '' for a random one."),
-    "feature_columns": (list[str], "A,B", "Columns of numbers or lists; '' for none."),
-    "text_column": (list[str], "A,B", "Columns to take words from; '' for none."),
-    "source_column": (str, "NAME", "One end of an edge. Default: source."),
-    "target_column": (str, "NAME", "The other end. Default: target."),
-    "unknown_labels": (str, "A,B", "Labels that mean unknown."),
-    "fill_missing": (float, "X", "The value of a blank feature."),
-    **WORD_FLAGS,
 }
 
 
@@ -97,25 +83,5 @@ def npz(
     """Build a graph from an .npz file."""
     snapshot = noisygraph.build_npz(
         file=file, largest_component=largest_component, seed=seed, out=out, force=force
-    )
-    deliver_snapshot(snapshot, out, force, as_json)
-
-
-@build.command()
-@with_flags(_TABLES)
-def tables(
-    nodes: Annotated[Path, _option("FILE", "Columns: id, label, split and features.")],
-    edges: Annotated[Path, _option("FILE", "Columns: source and target.")],
-    out: SnapshotOut = None,
-    seed: Seed = 0,
-    force: Force = False,
-    as_json: Json = False,
-    **settings: Any,
-) -> None:
-    """Build a graph from your own CSV, TSV or Parquet tables."""
-    for name in settings.keys() & {"feature_columns", "text_column"}:
-        settings[name] = ",".join(settings[name])  # These flags may be repeated.
-    snapshot = noisygraph.build_tables(
-        nodes=nodes, edges=edges, seed=seed, out=out, force=force, **settings
     )
     deliver_snapshot(snapshot, out, force, as_json)

@@ -6,16 +6,8 @@ from typing import Annotated, Any
 import typer
 
 import noisygraph
-from noisygraph.cli.options import (
-    WORD_FLAGS,
-    Flags,
-    Force,
-    Json,
-    Raw,
-    Seed,
-    SnapshotOut,
-    with_flags,
-)
+from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
+from noisygraph.cli.options import Force, Json, Raw, Seed, SnapshotOut, with_flags
 from noisygraph.cli.output import deliver_snapshot
 
 app = typer.Typer()
@@ -23,32 +15,9 @@ app = typer.Typer()
 Reviews = Annotated[Path, typer.Option(metavar="FILE", help="The reviews or ratings.")]
 Products = Annotated[Path, typer.Option(metavar="FILE", help="The products and their categories.")]
 
-_RECIPE: Flags = {
-    "text": (
-        str,
-        "summary|body|both|description",
-        "Where words come from. By default, the first of summary, body and description found.",
-    ),
-    "min_shared": (int, "N", "Reviewers that two linked products share. Default: 2."),
-    "min_reviews": (int, "N", "Reviews that a product and a reviewer need. Default: 2."),
-    "classes": (int, "N", "How many of the most reviewed classes to keep. Default: 5."),
-    "level": (int, "N", "The level of the category path that is the label. Default: 2."),
-    **WORD_FLAGS,
-    "reviewer_cap": (int, "N", "Reviewers with more reviews than this link no products."),
-    "ratio": (str, "A:B:C", "Train, validation and test shares. Default: 1:1:8."),
-}
-_COLUMNS: Flags = {
-    "reviewer_column": (str, "NAME", "The reviewer, in --reviews."),
-    "product_column": (str, "NAME", "The product, in --reviews."),
-    "text_column": (str, "NAME", "The review's text, in --reviews."),
-    "id_column": (str, "NAME", "The product, in --products."),
-    "category_column": (str, "NAME", "The category, in --products."),
-    "description_column": (str, "NAME", "The product's text, in --products."),
-}
-
 
 @app.command()
-@with_flags(_RECIPE)
+@with_flags(Recipe)
 def amazon(
     reviews: Reviews,
     meta: Products,
@@ -66,7 +35,7 @@ def amazon(
 
 
 @app.command()
-@with_flags(_RECIPE | _COLUMNS)
+@with_flags(ShopRecipe)
 def shop(
     reviews: Reviews,
     products: Products,
@@ -85,7 +54,7 @@ def shop(
 
 def _add_category(name: str) -> None:
     @app.command(name, help=f"Build the {name.title()} graph from the full 2014 Amazon dump.")
-    @with_flags(_RECIPE)
+    @with_flags(Recipe)
     def category(
         raw: Raw = Path("raw"),
         out: SnapshotOut = None,

@@ -2,13 +2,17 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
-from typing import Annotated, Any
+from string import ascii_uppercase
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 import typer
+from pydantic.fields import FieldInfo
 
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.settings import Settings
 
 SnapshotArgument = Annotated[Path, typer.Argument(metavar="SNAPSHOT", help="A snapshot's folder.")]
 SnapshotOut = Annotated[
@@ -29,15 +33,9 @@ Assignments = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting. May be repeated."),
 ]
 
-Flags = dict[str, tuple[type, str | None, str]]
-"""Each setting's type, metavariable and help. The defaults live with the settings themselves."""
-WORD_FLAGS: Flags = {
-    "words": (int, "N", "The size of the vocabulary. Default: 300."),
-    "stop_words": (bool, None, "Leave out English stop words."),
-    "stem": (bool, None, "Reduce words to their stems."),
-}
-
 _Command = Callable[..., None]
+_Decorator = Callable[[_Command], _Command]
+_NAMES = "A,B"  # Such a flag may also be repeated.
 
 # The public functions' own keywords, which a setting must not stand in for.
 _OPTIONS = {"device", "force", "model", "noise", "out", "raw", "scheme", "seed", "snapshot"}
@@ -56,28 +54,72 @@ def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
     return values
 
 
-def with_flags(flags: Flags) -> Callable[[_Command], _Command]:
-    """Show Typer `flags` in place of a command's `**settings`, which gets those that are given."""
+def with_flags(settings: type[Settings], *, skip: Container[str] = ()) -> _Decorator:
+    """Give a command a flag for each setting, in place of its `**settings`.
+
+    The command receives only the flags that were given, as text for `Settings.parse`.
+
+    Args:
+        settings: Its fields' names, types, docstrings and defaults make the flags and their help.
+        skip: Fields that get no flag.
+    """
+    flags = {
+        name: _flag(name, field)
+        for name, field in settings.model_fields.items()
+        if name not in skip
+    }
 
     def declare(command: _Command) -> _Command:
         @functools.wraps(command)
         def run(**values: Any) -> None:
-            unset = {name for name in flags if values[name] is None}
-            command(**{name: value for name, value in values.items() if name not in unset})
+            for name in flags:
+                if values[name] is None:
+                    del values[name]
+                elif isinstance(values[name], list):
+                    values[name] = ",".join(values[name])
+            command(**values)
 
-        *parameters, _ = inspect.signature(command).parameters.values()
-        for name, (kind, metavar, text) in flags.items():
-            flag = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-            parameters.append(
-                inspect.Parameter(
-                    name,
-                    inspect.Parameter.KEYWORD_ONLY,
-                    default=None,
-                    annotation=Annotated[kind | None, flag],
-                )
-            )
+        *own, _ = inspect.signature(command).parameters.values()
+        parameters = [*own, *flags.values()]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {part.name: part.annotation for part in parameters}
         return run
 
     return declare
+
+
+def _flag(name: str, field: FieldInfo) -> inspect.Parameter:
+    flag = name.replace("_", "-")
+    metavar = _metavar(field.annotation)
+    text = " ".join((field.description or "").partition("\n\n")[0].split())
+    if metavar is None:
+        declared = f"--{flag}/--no-{flag}"
+        text += " On by default." * (field.default is True)
+    else:
+        declared = f"--{flag}"
+        if not field.is_required() and field.default not in (None, ()):
+            text += f" Default: {_as_typed(field.default)}."
+    kind = {None: bool, _NAMES: list[str]}.get(metavar, str)
+    option = typer.Option(declared, metavar=metavar, help=text, show_default=False)
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _metavar(kind: Any) -> str | None:
+    """How the help shows a value of that type. A switch has none."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin in (Annotated, Union, UnionType):
+        return _metavar(parts[0])
+    if origin is Literal:
+        return "|".join(map(str, parts))
+    if origin is tuple:
+        return _NAMES if parts[-1] is Ellipsis else ":".join(ascii_uppercase[: len(parts)])
+    return {bool: None, int: "N", float: "X"}.get(kind, "NAME")
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, tuple):
+        return ("," if isinstance(value[0], str) else ":").join(map(_as_typed, value))
+    return f"{value:g}" if isinstance(value, float) else str(value)
