@@ -4,8 +4,8 @@ import inspect
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import PurePath
-from typing import Any, Generic, TypeVar
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -14,21 +14,42 @@ from noisygraph.snapshots.provenance import Step
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.settings import Settings, check_seed
+from noisygraph.snapshots.truth import Change
+
+if TYPE_CHECKING:
+    from noisygraph.zoo.model import Model
 
 S = TypeVar("S", bound=Settings)
 
 
 @dataclass(frozen=True)
 class Noise(Generic[S]):
-    """A named, seeded way to corrupt a graph."""
+    """A named, seeded way to corrupt a graph.
+
+    Args:
+        name: Lower-case letters, digits and hyphens. Manifests and folder names use it.
+        apply: A function of a `Noisy`, a NumPy generator and the settings, which returns the
+            changed `Noisy`. It draws from that generator only. The first line of its docstring
+            describes the noise to users.
+        settings: A subclass of `Settings`. A field named `rate` receives `corrupt`'s `rate`.
+        portable: Whether the noise repeats exactly on any machine, or a function of the settings
+            that says so. A noise that trains a network does not.
+        version: Raise it when the same settings and seed give another result. Sweeps then
+            repeat the trials that used the noise.
+
+    Example:
+        >>> def cut_first_edge(noisy, rng, settings):
+        ...     return noisy.change("cut", remove_edges=noisy.graph.edges[:1])
+        >>> cut = ng.Noise("cut", cut_first_edge, ng.Settings)
+        >>> ng.corrupt(ng.planted(edges=1200), noise=cut).graph.num_edges
+        1199
+    """
 
     name: str
     apply: Callable[[Noisy, np.random.Generator, S], Noisy]
-    """It draws from the given generator only. Its docstring's first line describes it to users."""
     settings: type[S]
-    """A field named `rate` receives `--rate`."""
     portable: bool | Callable[[S], bool] = True
-    """Whether it repeats exactly on any machine. One that trains a network does not."""
+    version: int = 1
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", self.name):
@@ -45,6 +66,17 @@ class Noise(Generic[S]):
     def summary(self) -> str:
         return (inspect.getdoc(self.apply) or "").partition("\n")[0]
 
+    @property
+    def is_adaptive(self) -> bool:
+        """Whether it can attack a trained model, which its setting `victim` then holds."""
+        return "victim" in self.settings.model_fields
+
+    @property
+    def file_settings(self) -> tuple[str, ...]:
+        """The settings that name an input file. A recipe records the file's name only."""
+        fields = self.settings.model_fields
+        return tuple(name for name, field in fields.items() if field.annotation is Path)
+
     def is_portable(self, settings: S) -> bool:
         return self.portable(settings) if callable(self.portable) else self.portable
 
@@ -58,9 +90,16 @@ class Noise(Generic[S]):
         return self.settings.parse(values)
 
 
-def apply_noise(snapshot: Snapshot, noise: Noise[S], settings: S, seed: int) -> Snapshot:
-    """The noisy child of a snapshot, with the whole history and a step that replays it."""
+def apply_noise(
+    snapshot: Snapshot, noise: Noise[S], settings: S, seed: int, victim: "Model | None" = None
+) -> Snapshot:
+    """The noisy child of a snapshot, with the whole history and a step that replays it.
+
+    `victim` is for an adaptive noise: a model that has been fitted on this snapshot.
+    """
     seed = check_seed(seed)
+    if victim is not None:
+        settings = settings.model_copy(update={"victim": victim})
     result = noise.apply(Noisy(snapshot), _stream(snapshot, noise.name, seed), settings)
     if not isinstance(result, Noisy) or result.snapshot is not snapshot:
         raise InputError(
@@ -75,7 +114,20 @@ def apply_noise(snapshot: Snapshot, noise: Noise[S], settings: S, seed: int) -> 
         notes=result.notes,
         portable=noise.is_portable(settings),
     )
+    if (rate := _rate(step)) and not _has_net_change(result):
+        raise InputError(
+            f"The noise {noise.name!r} changed nothing at a rate of {rate:g}. Raise `rate`, or "
+            "check that the graph has the features, edges or labels that the noise corrupts. "
+            "A noise of your own must return what `change` returns, and can change only the "
+            "labels of graph.labelled(noisygraph.Split.TRAIN, noisygraph.Split.VAL)."
+        )
     return snapshot.derive(result.writable_graph(), step, _suffix(step), result.changes)
+
+
+def _has_net_change(result: Noisy) -> bool:
+    if len(result.changes) < 2:
+        return bool(result.changes)
+    return bool(Change.between(result.snapshot.graph, result.writable_graph(), "net"))
 
 
 def _stream(snapshot: Snapshot, name: str, seed: int) -> np.random.Generator:
@@ -86,11 +138,17 @@ def _stream(snapshot: Snapshot, name: str, seed: int) -> np.random.Generator:
 
 
 def _options(settings: Settings) -> dict[str, Any]:
+    options = settings.model_dump(mode="json")
     files = {name: value.name for name, value in settings if isinstance(value, PurePath)}
-    return settings.model_dump(mode="json") | files
+    return {name: files.get(name, value) for name, value in options.items()}
+
+
+def _rate(step: Step) -> float | None:
+    rate = step.options.get("rate")
+    return rate if isinstance(rate, int | float) else None
 
 
 def _suffix(step: Step) -> str:
-    rate = step.options.get("rate")
-    percent = f"{rate * 100:g}" if isinstance(rate, int | float) else ""
+    rate = _rate(step)
+    percent = "" if rate is None else f"{rate * 100:g}"
     return f"{step.name}{percent}" + (f"-seed{step.seed}" if step.seed else "")

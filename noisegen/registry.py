@@ -2,7 +2,14 @@
 
 from typing import Any, TypeAlias
 
-from noisygraph.noisegen.kinds import attacks, fdgn, fraud, independent
+from noisygraph.noisegen.kinds import (
+    attacks,
+    fdgn,
+    fraud,
+    independent,
+    instance_dependent,
+    label_file,
+)
 from noisygraph.noisegen.noise import Noise
 from noisygraph.snapshots.support.errors import InputError, unknown_name
 from noisygraph.snapshots.support.folders import PathLike
@@ -19,6 +26,10 @@ _BUILT_IN: tuple[Noise[Any], ...] = (
     independent.EDGES,
     independent.LABELS_UNIFORM,
     independent.LABELS_PAIR,
+    instance_dependent.LABELS_FEATURE,
+    instance_dependent.LABELS_TOPOLOGY,
+    instance_dependent.LABELS_CONFIDENCE,
+    label_file.LABELS_FILE,
     independent.SIMULTANEOUS,
     attacks.META_SELF,
     attacks.META_TRAIN,

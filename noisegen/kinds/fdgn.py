@@ -13,7 +13,7 @@ from noisygraph.noisegen.noise import Noise
 from noisygraph.noisegen.noisy import Noisy
 from noisygraph.noisegen.steps.edges import add_random_edges, link_similar
 from noisygraph.noisegen.steps.features import FeatureSettings, corrupt_rows, mix_rows
-from noisygraph.noisegen.steps.labels import relabel_from_neighbours
+from noisygraph.noisegen.steps.labels import RelabelSettings, relabel_from_neighbours
 from noisygraph.noisegen.steps.sampling import choose_columns, choose_share
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import replace_rows
@@ -23,7 +23,7 @@ from noisygraph.zoo.settings import SearchSettings
 _Scale = Annotated[float, Field(ge=0, le=1000)]
 
 
-class FdgnSettings(SearchSettings, FeatureSettings):
+class FdgnSettings(RelabelSettings, SearchSettings, FeatureSettings):
     rate: Share = 0.3
     """The share of the nodes chosen, and the random edges as a share of the clean graph's."""
     k: PositiveInt | None = None
@@ -48,12 +48,14 @@ class FsdgnSettings(FdgnSettings):
 def fdgn(noisy: Noisy, rng: np.random.Generator, settings: FdgnSettings) -> Noisy:
     """Noisy features cause noisy edges, and both cause noisy labels.
 
-    The paper leaves k and the number of random edges open. Its prose flips entries where its
-    algorithm redraws them; the default follows the algorithm.
+    The paper gives neither k nor the number of random edges, and its results do not identify
+    the authors' k. Its prose flips entries where its algorithm redraws them; the default follows
+    the algorithm. As in the algorithm, stage 3 draws on the true classes of all neighbours, test
+    nodes included.
     """
     origin_rng, label_rng, edge_rng = rng.spawn(3)
     noisy = _features_then_edges(noisy, origin_rng, settings, "fdgn")
-    noisy = relabel_from_neighbours(noisy, label_rng, settings.label_scale, "fdgn-labels")
+    noisy = relabel_from_neighbours(noisy, label_rng, settings.label_scale, "fdgn-labels", settings)
     return add_random_edges(noisy, edge_rng, settings.rate * settings.random_edge_scale)
 
 
@@ -66,7 +68,7 @@ def fsdgn(noisy: Noisy, rng: np.random.Generator, settings: FsdgnSettings) -> No
     noisy = _features_then_edges(noisy, origin_rng, settings, "fsdgn")
     noisy = add_random_edges(noisy, edge_rng, settings.rate * settings.random_edge_scale)
     noisy = _feed_back(noisy, feedback_rng, settings.feedback)
-    return relabel_from_neighbours(noisy, label_rng, settings.label_scale, "fsdgn-labels")
+    return relabel_from_neighbours(noisy, label_rng, settings.label_scale, "fsdgn-labels", settings)
 
 
 def _features_then_edges(

@@ -10,11 +10,11 @@ from pydantic import PositiveInt
 from noisygraph.noisegen.noise import Noise
 from noisygraph.noisegen.noisy import Noisy
 from noisygraph.noisegen.steps.fraudsters import FraudsterSettings, write_fake_reviews
+from noisygraph.noisegen.steps.labels import RelabelSettings, relabel
 from noisygraph.snapshots.graph import Split
-from noisygraph.snapshots.support.settings import Settings
 
 
-class LabellerSettings(Settings):
+class LabellerSettings(RelabelSettings):
     per_class: PositiveInt = 5
     """The true training labels that the labeller gets for each class."""
     epochs: PositiveInt = 200
@@ -41,11 +41,10 @@ def labeller(noisy: Noisy, rng: np.random.Generator, settings: LabellerSettings)
     model = fit_gcn(known, np.flatnonzero(taught), rng, settings.device, epochs=settings.epochs)
 
     nodes = graph.labelled(Split.TRAIN, Split.VAL)
-    labels = graph.labels.copy()
-    labels[nodes] = np.where(taught, true_labels, predicted_classes(model))[nodes]
+    classes = np.where(taught, true_labels, predicted_classes(model))[nodes]
     missing = settings.per_class - np.bincount(true_labels[taught], minlength=graph.num_classes)
     shortfall = zip(graph.class_names, missing.tolist(), strict=True)
-    noisy = noisy.change("labeller", labels=labels).note(true_labels=int(taught.sum()))
+    noisy = relabel(noisy, "labeller", nodes, classes, settings).note(true_labels=int(taught.sum()))
     return (
         noisy.note(label_shortfall={name: n for name, n in shortfall if n})
         if missing.any()

@@ -8,7 +8,7 @@ from noisygraph.noisegen.noise import Noise
 from noisygraph.noisegen.noisy import Noisy
 from noisygraph.noisegen.steps.edges import add_random_edges, remove_random_edges
 from noisygraph.noisegen.steps.features import FeatureSettings, corrupt_rows
-from noisygraph.noisegen.steps.labels import flip_labels
+from noisygraph.noisegen.steps.labels import LabelSettings, flip_labels
 from noisygraph.noisegen.steps.sampling import choose_share
 from noisygraph.snapshots.support.settings import Settings, Share
 
@@ -20,12 +20,7 @@ class EdgeSettings(Settings):
     """add, remove, or rewire, which removes that many edges and adds as many others."""
 
 
-class LabelSettings(Settings):
-    rate: Share = 0.3
-    """The share of the train labels, and of the validation labels, that change."""
-
-
-class SimultaneousSettings(FeatureSettings):
+class SimultaneousSettings(LabelSettings, FeatureSettings):
     rate: Share = 0.3
     """The rate of each of the three noises."""
     labels: Literal["uniform", "pair"] = "uniform"
@@ -50,12 +45,12 @@ def edges(noisy: Noisy, rng: np.random.Generator, settings: EdgeSettings) -> Noi
 
 def labels_uniform(noisy: Noisy, rng: np.random.Generator, settings: LabelSettings) -> Noisy:
     """Move random train and validation labels to any other class."""
-    return flip_labels(noisy, rng, settings.rate, "uniform")
+    return flip_labels(noisy, rng, "uniform", settings)
 
 
 def labels_pair(noisy: Noisy, rng: np.random.Generator, settings: LabelSettings) -> Noisy:
     """Move random train and validation labels to the next class."""
-    return flip_labels(noisy, rng, settings.rate, "pair")
+    return flip_labels(noisy, rng, "pair", settings)
 
 
 def simultaneous(noisy: Noisy, rng: np.random.Generator, settings: SimultaneousSettings) -> Noisy:
@@ -63,7 +58,7 @@ def simultaneous(noisy: Noisy, rng: np.random.Generator, settings: SimultaneousS
     feature_rng, edge_rng, label_rng = rng.spawn(3)
     noisy = features(noisy, feature_rng, settings)
     noisy = add_random_edges(noisy, edge_rng, settings.rate)
-    return flip_labels(noisy, label_rng, settings.rate, settings.labels)
+    return flip_labels(noisy, label_rng, settings.labels, settings)
 
 
 FEATURES = Noise("features", features, FeatureSettings)

@@ -1,41 +1,72 @@
 """Ways to corrupt train and validation labels."""
 
+import operator
 from typing import Literal
 
 import numpy as np
+from pydantic import Field
 
 from noisygraph.noisegen.noisy import Noisy
 from noisygraph.noisegen.steps.sampling import choose_columns, choose_share
-from noisygraph.snapshots.arrays import as_rows
-from noisygraph.snapshots.graph import UNKNOWN, Split
+from noisygraph.snapshots.arrays import Ints, as_rows
+from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.settings import Settings, Share
 
 
-def flip_labels(
-    noisy: Noisy, rng: np.random.Generator, share: float, kind: Literal["uniform", "pair"]
+class RelabelSettings(Settings):
+    """The settings of every noise that changes labels."""
+
+    clean_validation: bool = Field(False, exclude_if=operator.not_)
+    """Leave the validation labels as they are. The training labels get the same noise."""
+
+
+class LabelSettings(RelabelSettings):
+    rate: Share = 0.3
+    """The share of the train labels, and of the validation labels, that change."""
+
+
+def relabel(
+    noisy: Noisy, cause: str, nodes: Ints, classes: Ints, settings: RelabelSettings
 ) -> Noisy:
-    """Move that share of the train labels, and of the validation labels, to another class.
-
-    The class is any other ("uniform") or the next in order ("pair").
-    """
+    """Give each node its new class, unless it is a validation node that must stay clean."""
     graph = noisy.graph
-    parts = [choose_share(graph.labelled(part), share, rng) for part in (Split.TRAIN, Split.VAL)]
-    nodes = np.concatenate(parts)
-    if share and (graph.num_classes < 2 or len(graph.labelled(Split.TRAIN, Split.VAL)) == 0):
+    labels = graph.labels.copy()
+    labels[nodes] = classes
+    if settings.clean_validation:
+        labels = np.where(graph.split == Split.VAL, graph.labels, labels)
+    return noisy.change(cause, labels=labels)
+
+
+def require_labels(graph: Graph) -> None:
+    """Refuse a graph on which no label can be made wrong."""
+    if graph.num_classes < 2 or len(graph.labelled(Split.TRAIN, Split.VAL)) == 0:
         raise InputError(
             "Label noise needs labelled train or validation nodes, and two classes. "
             "Build the graph with labels, or choose another noise."
         )
-    if len(nodes) == 0:
+
+
+def flip_labels(
+    noisy: Noisy,
+    rng: np.random.Generator,
+    kind: Literal["uniform", "pair"],
+    settings: LabelSettings,
+) -> Noisy:
+    """Move random labels to any other class ("uniform") or to the next in order ("pair")."""
+    if settings.rate == 0:
         return noisy
+    graph = noisy.graph
+    require_labels(graph)
+    parts = graph.labelled(Split.TRAIN), graph.labelled(Split.VAL)
+    nodes = np.concatenate([choose_share(part, settings.rate, rng) for part in parts])
     shifts = rng.integers(1, graph.num_classes, graph.num_nodes)[nodes] if kind == "uniform" else 1
-    labels = graph.labels.copy()
-    labels[nodes] = (labels[nodes] + shifts) % graph.num_classes
-    return noisy.change(f"{kind}-labels", labels=labels)
+    classes = (graph.labels[nodes] + shifts) % graph.num_classes
+    return relabel(noisy, f"{kind}-labels", nodes, classes, settings)
 
 
 def relabel_from_neighbours(
-    noisy: Noisy, rng: np.random.Generator, share: float, cause: str
+    noisy: Noisy, rng: np.random.Generator, share: float, cause: str, settings: RelabelSettings
 ) -> Noisy:
     """Give train and validation nodes the true class of a random neighbour that has one.
 
@@ -50,6 +81,5 @@ def relabel_from_neighbours(
 
     voters = as_rows(graph.adjacency[nodes].multiply(true_labels != UNKNOWN))
     rows, neighbours = choose_columns(voters, rng)
-    labels = graph.labels.copy()
-    labels[nodes[rows[chosen[rows]]]] = true_labels[neighbours[chosen[rows]]]
-    return noisy.change(cause, labels=labels)
+    kept = chosen[rows]
+    return relabel(noisy, cause, nodes[rows[kept]], true_labels[neighbours[kept]], settings)

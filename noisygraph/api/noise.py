@@ -24,8 +24,25 @@ def corrupt(
 ) -> Snapshot:
     """Add noise to a snapshot, keeping the ground truth of every change.
 
-    `noise` is a name from `noises()`, a `Noise`, or a Python file that defines one. Without
-    `rate`, the noise's default applies. Test labels and held-out link pairs never change.
+    Test labels and held-out link pairs never change. A noise that changes nothing at a rate
+    above 0 raises `InputError`.
+
+    Args:
+        snapshot: A snapshot, its folder, or a PyG `Data`.
+        noise: A name from `noises()`, a `Noise`, or a Python file that defines one.
+        rate: How much noise, from 0 to 1. By default, the noise's own.
+        seed: The seed of the noise's draws.
+        out: A folder to save the result in.
+        force: Replace a snapshot that is already in `out`.
+        **settings: The noise's other settings, as `noises()` lists them.
+
+    Returns:
+        The noisy snapshot. Its `changes` hold the ground truth, and its `clean_graph` undoes them.
+
+    Example:
+        >>> noisy = ng.corrupt(ng.planted(edges=1200), noise="edges", rate=0.1, mode="rewire")
+        >>> [(c.cause, len(c.added_edges), len(c.removed_edges)) for c in noisy.changes]
+        [('removed-edges', 0, 120), ('random-edges', 120, 0)]
     """
     found = find_noise(noise)
     parsed = found.parse(settings if rate is None else settings | {"rate": rate})
@@ -36,12 +53,23 @@ def corrupt(
 
 
 def noises() -> list[dict[str, Any]]:
-    """Each built-in noise: its name, summary, settings, and whether it repeats on any machine."""
+    """List the built-in noises.
+
+    Returns:
+        For each noise, its `name`, `summary` and `version`, whether it is `portable` (it repeats
+        on any machine), and the default and description of each of its `settings`.
+
+    Example:
+        >>> fdgn = ng.noises()[0]
+        >>> fdgn["name"], fdgn["settings"]["rate"]["default"]
+        ('fdgn', 0.3)
+    """
     return [
         {
             "name": noise.name,
             "summary": noise.summary,
-            "portable": noise.is_portable(noise.settings()),
+            "version": noise.version,
+            "portable": noise.is_portable(noise.settings.model_construct()),
             "settings": noise.settings.describe(),
         }
         for noise in NOISES.values()

@@ -11,6 +11,7 @@ import pytest
 
 import noisygraph
 from noisygraph import InputError, Noise, Noisy, Settings, Split
+from noisygraph.noisegen.realised import realised_noise
 
 DOCS = (Path(__file__).parents[2] / "docs" / "noise.md").read_text(encoding="utf-8")
 
@@ -54,6 +55,36 @@ def test_labels_outside_train_and_validation_are_refused(clean, altered, part):
 def test_a_faulty_noise_is_refused(clean, function, message):
     with pytest.raises(InputError, match=message):
         run(clean, function)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda noisy: noisy,
+        lambda noisy: noisy.change("x", labels=noisy.graph.labels, add_edges=noisy.graph.edges),
+        lambda noisy: noisy.change("x", remove_edges=noisy.graph.edges).change(
+            "y", add_edges=noisy.graph.edges
+        ),
+    ],
+)
+def test_changing_nothing_is_an_error_unless_the_rate_is_zero(clean, function):
+    class Rate(Settings):
+        rate: float = 0.3
+
+    idle = Noise("idle", lambda noisy, rng, settings: function(noisy), Rate)
+    with pytest.raises(InputError, match=r"changed nothing at a rate of 0\.3"):
+        noisygraph.corrupt(clean, noise=idle)
+    assert not noisygraph.corrupt(clean, noise=idle, rate=0).net_change
+
+
+def test_the_realised_noise_is_the_net_change(clean):
+    assert set(realised_noise(clean).values()) == {0}
+    noisy = noisygraph.corrupt(clean, noise="simultaneous", rate=0.25, clean_validation=True)
+    noisy = noisygraph.corrupt(noisy, noise="edges", rate=1.0, mode="remove")
+    found = realised_noise(noisy)
+    assert (found["train_labels"], found["val_labels"], found["features"]) == (0.25, 0, 0.25)
+    assert found["removed_edges"] - found["added_edges"] == pytest.approx(0.75)
+    assert found["added_edges"] == pytest.approx(0.05, abs=0.02)
 
 
 def test_writes_in_place_cannot_escape_the_record(clean):
@@ -111,6 +142,8 @@ def test_a_noise_needs_a_safe_name_of_its_own(clean):
         ("--noise absent.py", "does not exist"),
         ("--noise fraud --rate 0.3", "takes no rate"),
         ("--noise edges --rate 30", "rate=30"),
+        ("--noise edges --rate 0.0001", "changed nothing"),
+        ("--noise labels-file --set file=absent.csv", "absent.csv"),
         ("--noise edges --seed -1", "out of range"),
         ("--noise edges --set mod=add", "Did you mean 'mode'"),
         ("--noise edges --rate 0.1 --set rate=0.2", "clashes"),
@@ -157,6 +190,7 @@ def test_the_examples_in_the_docs_run(cli, clean):
     exec(usage, {})
     Path("hubs.py").write_text(own_noise)
     noisygraph.save(clean, "processed/cora")
+    Path("annotations.csv").write_text("id,label\n" + "".join(f"n{n},class 1\n" for n in range(99)))
     for line in re.findall(r"^noisygraph (.*)", DOCS, re.MULTILINE):
         outcome = cli(*shlex.split(line, comments=True))
         assert outcome.code == 0, outcome.err

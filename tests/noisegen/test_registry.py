@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+from contextlib import chdir
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -19,12 +21,43 @@ from noisygraph.snapshots.truth import undo
 
 BRIEF = {"steps": 3, "epochs": 3, "fraudsters": 5, "reviews": 4}
 WITH_RATE = [name for name, noise in NOISES.items() if "rate" in noise.settings.model_fields]
-TRAINED = ["fraud", "labeller", "meta-self", "meta-train", "minmax"]
+RELABELLING = [name for name in NOISES if "clean_validation" in NOISES[name].settings.model_fields]
+ATTACKS = ["meta-self", "meta-train", "minmax"]
+TRAINED = ["fraud", "labeller", "labels-confidence", *ATTACKS]
+
+FINGERPRINTS = {
+    ("fdgn", 1): "6f241c55 e145cf98 1f4b7657",
+    ("fsdgn", 1): "38806afb 6b98b9ab 488123f7",
+    ("fraud", 1): "8153ed43 2b21b1dd a36572ab",
+    ("labeller", 1): "cdba538f 3d76ed79 9bf6efae",
+    ("features", 1): "903d1c0b b27c1d3b 05e8ecba",
+    ("edges", 1): "864b7da3 dc0349fc 66443fd8",
+    ("labels-uniform", 1): "a728cf19 f30f4b40 68e48be9",
+    ("labels-pair", 1): "e861e7bc 60ef094f d576e5a1",
+    ("simultaneous", 1): "16a62c3d c561b61b 03e89eb3",
+    ("meta-self", 1): "a86a3f28 13561791 049000ac",
+    ("meta-train", 1): "76b967b1 7427fce9 c06f1a27",
+    ("minmax", 1): "0a77269d acd5c7f3 fd7a3dc9",
+    ("labels-feature", 1): "784e9ce1 799f9aee 3b8cb96f",
+    ("labels-topology", 1): "e43fc50b b8d25158 bfd40d34",
+    ("labels-confidence", 1): "785deb6f a47df24e a0e866db",
+    ("labels-file", 1): "9108aa58 7b0281be d6aa69dc",
+}
 
 
-def corrupt(snapshot, name, rate=0.2, seed=0):
+@pytest.fixture(autouse=True, scope="module")
+def in_a_folder_of_its_own(tmp_path_factory):
+    with chdir(tmp_path_factory.mktemp("labels")):
+        yield
+
+
+def corrupt(snapshot, name, rate=0.2, seed=0, **options):
     fields = NOISES[name].settings.model_fields
-    options = {key: value for key, value in (BRIEF | {"rate": rate}).items() if key in fields}
+    options |= {key: value for key, value in (BRIEF | {"rate": rate}).items() if key in fields}
+    if "file" in fields:
+        rows = (f"n{node},class {(node + seed) % 3}\n" for node in range(40))
+        options["file"] = Path("labels.csv")
+        options["file"].write_text("id,label\n" + "".join(rows))
     return noisygraph.corrupt(snapshot, noise=name, seed=seed, **options)
 
 
@@ -59,7 +92,7 @@ def same_data(first, second):
 @settings(max_examples=6)
 @given(
     features=st.sampled_from(["binary", "counts", "real"]),
-    rate=st.sampled_from([0.4, 0.05, 1.0]),
+    rate=st.sampled_from([0.4, 0.1, 1.0]),
     seed=st.integers(0, 2**32 - 1),
 )
 def test_it_touches_only_what_it_may_and_can_be_undone(name, features, rate, seed):
@@ -101,6 +134,24 @@ def test_a_stored_step_replays_on_top_of_earlier_noise(name, tmp_path):
     assert corrupt(parent, name, seed=6).content_hash != noisy.content_hash
 
 
+@pytest.mark.parametrize("name", NOISES)
+def test_changed_behaviour_needs_a_new_version(name):
+    """Sweeps reuse trials by a noise's version. If this fails, raise it and add the new row."""
+    hashes = [corrupt(awkward(kind), name).content_hash for kind in ("binary", "counts", "real")]
+    fingerprint = " ".join(content_hash[:8] for content_hash in hashes)
+    assert fingerprint == FINGERPRINTS.get((name, NOISES[name].version))
+
+
+@pytest.mark.parametrize("name", RELABELLING)
+def test_validation_can_stay_clean_under_the_same_training_noise(name):
+    start = awkward()
+    noisy, spared = (corrupt(start, name, 0.5, clean_validation=flag) for flag in (False, True))
+    is_val = start.graph.split == Split.VAL
+    assert (noisy.graph.labels != start.graph.labels)[is_val].any()
+    expected = np.where(is_val, start.graph.labels, noisy.graph.labels)
+    assert same_data(spared.graph, noisy.graph.replace(labels=expected))
+
+
 @pytest.mark.parametrize("name", TRAINED)
 def test_networks_see_training_labels_only(name, altered):
     graph = awkward().graph
@@ -129,10 +180,13 @@ def test_a_bare_graph_is_corrupted_or_refused_in_words(name, altered):
             assert same_data(corrupt(start, name).clean_graph, start.graph)
         except noisygraph.InputError:
             refused.add(case)
-    if name in TRAINED:
-        assert refused == {"no labels", "no features"}
-    else:
-        assert refused == ({"no labels"} if "labels" in name or name == "simultaneous" else set())
+    needs = {
+        "no labels": name in TRAINED or "labels" in name or name == "simultaneous",
+        "no features": name in TRAINED or "feature" in name,
+        "empty rows": "feature" in name or name == "minmax",
+        "no edges": name in ("edges", "labels-topology", *ATTACKS),
+    }
+    assert refused == {case for case, needed in needs.items() if needed}
 
 
 @pytest.mark.parametrize("words", [10, 0])

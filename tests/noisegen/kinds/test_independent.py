@@ -12,7 +12,7 @@ def net(snapshot):
     return Change.between(snapshot.clean_graph, snapshot.graph, "all")
 
 
-@given(rate=st.floats(0, 1), labels=st.sampled_from(["uniform", "pair"]))
+@given(rate=st.floats(0.001, 1), labels=st.sampled_from(["uniform", "pair"]))
 def test_realised_rates_are_those_asked_for(clean, rate, labels):
     change = net(noisygraph.corrupt(clean, noise="simultaneous", rate=rate, labels=labels))
     assert len(change.feature_nodes) == round(400 * rate)

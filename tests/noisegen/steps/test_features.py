@@ -21,13 +21,19 @@ def first_columns(count):
     return np.tile(np.arange(200) < count, (400, 1))
 
 
-@pytest.mark.parametrize("count", [0, 10, 100, 190, 200])
+@pytest.mark.parametrize("count", [10, 100, 190])
 def test_redrawn_entries_are_bernoulli_with_the_rows_mean(rows, count):
     after, mean = rows(first_columns(count)), count / 200
     assert set(np.unique(after)) <= {0, 1}
     assert after[:, :100].mean() == pytest.approx(mean, abs=0.01)
     assert after[:, 100:].mean() == pytest.approx(mean, abs=0.01)
     assert after.sum(axis=1).var() == pytest.approx(200 * mean * (1 - mean), rel=0.25)
+
+
+@pytest.mark.parametrize("count", [0, 200])
+def test_empty_and_full_rows_are_redrawn_as_they_were(rows, count):
+    with pytest.raises(noisygraph.InputError, match="changed nothing"):
+        rows(first_columns(count))
 
 
 def test_flips_hit_ones_and_zeros_alike(rows):
