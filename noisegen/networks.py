@@ -70,7 +70,7 @@ def _fit(
     """Train for a fixed number of epochs on the labels of some training nodes, and on no others."""
     labels = np.full(graph.num_nodes, UNKNOWN)
     labels[nodes] = graph.labels[nodes]
-    chosen = model.Settings.parse(settings | {"select": "last"})
+    chosen = model.Settings.parse(settings | {"select": "last", "conditioning": False})
     seen = graph.replace(labels=labels, links=None)
     return cast(M, fitting.fit(seen, model, chosen, torch_seed(rng), choose_device(device)))
 

@@ -17,8 +17,9 @@ from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.splits import split_by_ratio
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.record import Record
 from noisygraph.zoo.registry import make_settings
-from noisygraph.zoo.runs import Record, Run, fit_and_score, load_run
+from noisygraph.zoo.runs import Run, fit_and_score, load_run
 from noisygraph.zoo.settings import Range, Training
 
 _BRIEF_EPOCHS = 4

@@ -12,7 +12,7 @@ from noisygraph.snapshots.support.settings import check_seed
 
 
 def choose_device(name: str) -> torch.device:
-    """The device for `--device`: "auto" takes CUDA if there is any."""
+    """The device of that name: "auto" takes CUDA if there is any."""
     name = name.lower()
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
@@ -20,7 +20,7 @@ def choose_device(name: str) -> torch.device:
         raise InputError(f"Unknown device {name!r}. Choose from: auto, cpu, cuda, cuda:N.")
     device = torch.device(name)
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise InputError(f"torch finds no device {name!r} on this machine. Use --device cpu.")
+        raise InputError(f"torch finds no device {name!r} on this machine. Pass `device=cpu`.")
     return device
 
 
@@ -35,7 +35,7 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
         yield
 
 
-def require_memory(needed: float, device: torch.device, job: str, mend: str) -> None:
+def require_memory(needed: float, device: torch.device, job: str, fix: str) -> None:
     """Refuse a dense job whose estimated bytes do not fit the device."""
     available = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
-    memory.require_memory(needed, job, mend, available)
+    memory.require_memory(needed, job, fix, available)

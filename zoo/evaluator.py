@@ -4,23 +4,24 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from noisygraph.snapshots.arrays import Flags, Floats, Ints
+from noisygraph.snapshots.arrays import Flags
 from noisygraph.snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.zoo.functional import cross_entropy
 from noisygraph.zoo.links import binary_loss, link_logits
+from noisygraph.zoo.metrics import MEASURES, auc, share
 from noisygraph.zoo.observed import Observed, Task
 from noisygraph.zoo.prediction import Prediction, Score, Validator
-
-Metrics = dict[str, float | None]
+from noisygraph.zoo.record import Metrics
 
 
 def observe(graph: Graph, device: torch.device) -> tuple[Observed, Tensor]:
     """What a model may see: the observed graph, and labels that are -1 off the training set."""
     task: Task = "nodes" if graph.links is None else "links"
     labels = np.where(graph.split == Split.TRAIN, graph.labels, UNKNOWN)
-    observed = Observed(graph.features, graph.edges, max(graph.num_classes, 1), task, device)
+    classes, weights = max(graph.num_classes, 1), getattr(graph, "edge_weights", None)
+    observed = Observed(graph.features, graph.edges, classes, task, device, weights)
     return observed, torch.as_tensor(labels, device=device)
 
 
@@ -48,13 +49,11 @@ def evaluate(snapshot: Snapshot, observed: Observed, prediction: Prediction) -> 
         test = _link_scorer(graph.links, Split.TEST, observed)
         return {"test_auc": test(prediction).value if test else None, "val_auc": validation}
     nodes = graph.labelled(Split.TEST)
-    predicted, labels = prediction.logits.argmax(1).cpu().numpy()[nodes], graph.labels[nodes]
-    correct = predicted == labels
-    metrics = {
-        "test_accuracy": share(correct),
-        "test_macro_f1": macro_f1(predicted, labels) if len(nodes) else None,
-        "val_accuracy": validation,
-    }
+    logits = prediction.logits.detach().cpu()[nodes]
+    probabilities, labels = logits.double().softmax(1).numpy(), graph.labels[nodes]
+    correct = probabilities.argmax(1) == labels
+    metrics = {f"test_{name}": measure(probabilities, labels) for name, measure in MEASURES.items()}
+    metrics["val_accuracy"] = validation
     if snapshot.is_noisy:
         noisy_row, corrupted = (flags[nodes] for flags in _corrupted_nodes(snapshot))
         metrics["test_accuracy_corrupted"] = share(correct[corrupted])
@@ -62,20 +61,6 @@ def evaluate(snapshot: Snapshot, observed: Observed, prediction: Prediction) -> 
         metrics["test_accuracy_noisy_features"] = share(correct[noisy_row])
         metrics["test_accuracy_clean_features"] = share(correct[~noisy_row])
     return metrics
-
-
-def macro_f1(predicted: Ints, labels: Ints) -> float:
-    """The mean F1 of the classes that are true or predicted for some node."""
-    mentions = np.bincount(np.concatenate([predicted, labels]))
-    hits = np.bincount(labels[predicted == labels], minlength=len(mentions))
-    return float(np.mean(2 * hits[mentions > 0] / mentions[mentions > 0]))
-
-
-def auc(positive: Floats, negative: Floats) -> float:
-    """The chance that a positive outscores a negative; a tie counts half."""
-    negative = np.sort(negative)
-    beaten = np.searchsorted(negative, positive) + np.searchsorted(negative, positive, "right")
-    return float(beaten.mean() / (2 * len(negative)))
 
 
 def _link_scorer(links: HeldOutLinks, part: Split, observed: Observed) -> Validator | None:
@@ -103,8 +88,3 @@ def _corrupted_nodes(snapshot: Snapshot) -> tuple[Flags, Flags]:
     corrupted = noisy_row.copy()
     corrupted[net.added_edges] = corrupted[net.removed_edges] = True
     return noisy_row, corrupted
-
-
-def share(flags: Flags) -> float | None:
-    """The share of the flags that are set, or None if there are none to count."""
-    return float(flags.mean()) if len(flags) else None

@@ -1,51 +1,52 @@
 """From a snapshot and a model class to a fitted model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 
 import torch
-from torch import Tensor
 
 from noisygraph.snapshots.graph import Graph, Split
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo.checkpoint import Checkpoint
 from noisygraph.zoo.devices import seeded
 from noisygraph.zoo.evaluator import observe, validator
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.prediction import Prediction, Score, Validator
 from noisygraph.zoo.settings import Training
-from noisygraph.zoo.trainer import load_state
 
 
 def fit(
-    graph: Graph, model: type[Model], settings: Training, seed: int, device: torch.device
-) -> Model:
-    """Train a model on what it may see of `graph`."""
-    check_task(graph, model)
-    observed, labels = observe(graph, device)
-    with seeded(seed, device), torch.enable_grad():
-        fitted = model(settings)
-        fitted.fit(observed, labels, validator(graph, observed))
-    return fitted
-
-
-def restore(
     graph: Graph,
     model: type[Model],
     settings: Training,
     seed: int,
     device: torch.device,
-    state: Mapping[str, Tensor],
+    on_validation: Callable[[Score], None] | None = None,
 ) -> Model:
-    """The model that `fit` gave, from its saved parameters and buffers."""
-    with seeded(seed, device):
-        restored = model(settings)
-        restored.prepare(*observe(graph, device))
-    if differing := set(state) ^ set(restored.state_dict()):
-        raise InputError(
-            f"The saved weights do not fit {model.name}: {min(differing)} is in only one of them. "
-            "Name the model that was trained, and create all of its networks in build()."
-        )
-    load_state(restored, state)
-    return restored
+    """Train a model on what it may see of `graph`. `on_validation` gets each validation score."""
+    check_task(graph, model)
+    observed, labels = observe(graph, device)
+    validate = validator(graph, observed)
+    if validate and on_validation:
+        validate = _reporting(validate, on_validation)
+    with seeded(seed, device), torch.enable_grad():
+        fitted = model(settings)
+        fitted.fit(observed, labels, validate)
+    return fitted
+
+
+def transfer(fitted: Model, trained: Graph, other: Graph, seed: int) -> Model:
+    """A model that was fitted on `trained`, rebuilt on `other`. `fitted` stays as it is."""
+    moved = Checkpoint.of(trained, fitted, seed).transfer(other, fitted.graph.device)
+    moved.curve, moved.notes = fitted.curve, fitted.notes | moved.notes
+    return moved
+
+
+def _reporting(validate: Validator, report: Callable[[Score], None]) -> Validator:
+    def score(prediction: Prediction) -> Score:
+        report(result := validate(prediction))
+        return result
+
+    return score
 
 
 def predict(model: Model, seed: int) -> Prediction:
@@ -62,14 +63,17 @@ def predict(model: Model, seed: int) -> Prediction:
 
 def check_task(graph: Graph, model: type[Model]) -> None:
     """Refuse a graph that the model has nothing to learn from."""
-    if graph.num_features == 0:
-        raise InputError("The snapshot has no features. Build it with a feature or text column.")
+    if graph.num_features == 0 and model.needs_features:
+        raise InputError(
+            f"The snapshot has no features, and {model.name} needs some. Build it with a feature "
+            "or text column, or choose a model that needs none, such as label-propagation."
+        )
     if graph.links is not None and not model.learns_embeddings:
         raise InputError(
             f"The snapshot has a link split, and {model.name} learns no node embeddings. "
             "Choose another model, or a snapshot with a node split."
         )
-    if graph.links is None and len(graph.labelled(Split.TRAIN)) == 0:
+    if graph.links is None and model.needs_labels and len(graph.labelled(Split.TRAIN)) == 0:
         raise InputError(
             "The snapshot has no labelled training node. Build it with labels, or make a new "
             "split with `noisygraph split`."

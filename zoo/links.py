@@ -14,7 +14,7 @@ _SHARPNESS = 5.0
 def link_logits(embedding: Tensor, pairs: Pattern) -> Tensor:
     """The log-odds of a link for each pair: rising with the cosine, and even at a cosine of ½."""
     unit = unit_rows(embedding)
-    return _SHARPNESS * (pairs.dots(unit, unit) - 0.5)
+    return _SHARPNESS * (pairs.sddmm(unit, unit) - 0.5)
 
 
 def binary_loss(positive: Tensor, negative: Tensor) -> Tensor:

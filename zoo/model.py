@@ -1,30 +1,36 @@
 """The contract of every model: `fit` and `predict`."""
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from noisygraph.snapshots.arrays import Ints
+from noisygraph.snapshots.support.errors import InputError
 from noisygraph.zoo.functional import cross_entropy
+from noisygraph.zoo.links import link_loss
+from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
-from noisygraph.zoo.search.finder import Finder
 from noisygraph.zoo.settings import Preset, Range, SearchSettings, SearchSpace, Training
-from noisygraph.zoo.trainer import Epoch, train
+from noisygraph.zoo.trainer import Trainable, Trainer, copy_state
 
 
-class Model(nn.Module):
+class Model(Trainable):
     """A node classifier. Most need only `Settings`, `build` and `forward`.
 
     All that a model learns must be in parameters and buffers: those are what the trainer
     selects and a run stores. A saved run is restored by `build` and then loading them.
-    Draw random numbers from torch, which is seeded for the fit.
+    On another graph, `build` runs there, all but the `graph_state` is loaded, and `adapt` is
+    called. Draw random numbers from torch, which is seeded for the fit.
     """
 
-    name: ClassVar[str] = ""
-    """For `--model`. By default, the class name in lower case."""
+    version: ClassVar[int] = 1
+    """Raise it when the results change, so that stored ones are not taken for current."""
     citation: ClassVar[str] = ""
     addresses: ClassVar[tuple[str, ...]] = ()
     """The noise that the method is made for: "features", "edges", "labels", "scarce labels"."""
@@ -34,6 +40,20 @@ class Model(nn.Module):
     """Whether `Prediction.embedding` is filled, which link prediction needs."""
     reconstructs_edges: ClassVar[bool] = False
     """Whether its own loss fits the embeddings to the edges. If not, link prediction adds one."""
+    needs_features: ClassVar[bool] = True
+    """Whether to refuse a snapshot that has no features."""
+    needs_labels: ClassVar[bool] = True
+    """Whether to refuse a node split that has no labelled training node."""
+    reads_edge_weights: ClassVar[bool] = False
+    """Whether it reads `graph.edge_weights` itself. Use of the weighted matrices is noticed."""
+    graph_state: ClassVar[tuple[str, ...]] = ()
+    """The parameters, buffers and submodules that are held for each node or edge."""
+    tied_to_graph: ClassVar[bool] = False
+    """Whether it can predict only on its training graph."""
+    differentiable_in_edges: bool = False
+    """Whether `logits_on` is exact: `encode` and `forward` take the edges from `self.graph`."""
+    source: ClassVar[Callable[..., Any] | None] = None
+    """The torch module's class or factory, if the model wraps one."""
     presets: ClassVar[Mapping[str, Preset]] = {}
     search_space: ClassVar[SearchSpace] = {
         "lr": Range(1e-3, 5e-2, log=True),
@@ -57,9 +77,8 @@ class Model(nn.Module):
         cls.name = vars(cls).get("name") or cls.__name__.lower()
 
     def __init__(self, settings: Training) -> None:
-        super().__init__()
-        self.settings = settings
-        self.curve: list[Epoch] = []
+        super().__init__(settings)
+        self._as_built: dict[str, Tensor] = {}
         self.notes: dict[str, str | float | bool] = {}
         """Facts for the run's record, such as a cap that was reached."""
 
@@ -81,6 +100,15 @@ class Model(nn.Module):
         self.targets = labels[self.labelled]
         self.build()
         self.to(graph.device)
+        if not self.graph_state:
+            buffers = dict(self.named_buffers())
+            state = copy_state(self) if buffers else {}
+            self._as_built = {name: value for name, value in state.items() if name in buffers}
+
+    def constant_buffers(self) -> list[str]:
+        """Without a declared `graph_state`, what `build` made and training left as it was."""
+        state, built = self.state_dict(), self._as_built
+        return [name for name in built if torch.equal(built[name], state[name])]
 
     def build(self) -> None:
         """Create the networks, and whatever they need from `self.graph`."""
@@ -89,7 +117,32 @@ class Model(nn.Module):
         """Train. A method with stages or alternating steps overrides this and drives `Trainer`."""
         train(self, validate, self.optimizers())
 
+    def adapt(self) -> None:
+        """Recompute the `graph_state` for `self.graph`, a new graph, from what was learned."""
+
+    def extend(self, trained: Observed) -> None:
+        """Stand in for `adapt` when `self.graph` is `trained` with nodes appended.
+
+        All state is then loaded as it was trained. Override it where that saves work.
+        """
+        self.adapt()
+
+    def held_out_logits(self) -> Tensor | None:
+        """(training nodes, C) Logits that never saw each node's own label, if the model has any."""
+        return None
+
+    def logits_on(self, edges: Ints, weights: Tensor) -> Tensor:
+        """(N, C) The logits on other edges, with gradients to their weights, for an attack.
+
+        `edges` is a set like `graph.edges`, and an edge of weight 0 has no effect.
+        """
+        rewired = copy.copy(self.eval())
+        rewired.graph = self.graph.with_edges(edges, weights)
+        logits: Tensor = rewired(rewired.encode()).logits
+        return logits
+
     def optimizers(self) -> Sequence[Optimizer]:
+        """The optimisers, followed by any of torch's schedulers. Each steps once an epoch."""
         return [Adam(self.parameters(), self.settings.lr, self.settings.weight_decay)]
 
     def encode(self) -> Any:
@@ -112,9 +165,9 @@ class Model(nn.Module):
         """Mean cross-entropy on the training nodes, given logits for all nodes."""
         return cross_entropy(logits.index_select(0, self.labelled), self.targets)
 
-    def finder(self, settings: SearchSettings) -> Finder:
-        """A search for similar rows that leaves its recall in the run's notes."""
-        return Finder(settings, self.graph.device, self.notes)
+    def neighbor_search(self, settings: SearchSettings) -> NeighborSearch:
+        """A nearest-neighbour search that leaves its recall in the run's notes."""
+        return NeighborSearch(settings, self.graph.device, self.notes)
 
     def node_scores(self) -> Mapping[str, Tensor]:
         """(N,) values that the run should keep, such as an uncertainty."""
@@ -123,3 +176,28 @@ class Model(nn.Module):
     def edge_scores(self) -> EdgeScores | None:
         """Edge weights that the run should keep."""
         return None
+
+
+def is_built_in(model: type[Model]) -> bool:
+    """Whether the class is one of the zoo's, and not a user's of the same name."""
+    return model.__module__.startswith("noisygraph.zoo.models.")
+
+
+def train(model: Model, validate: Validator | None, optimizers: Sequence[Optimizer]) -> None:
+    """The usual loop: one update and one check an epoch."""
+    trainer = Trainer(model, validate)
+    encoded = model.encode()
+    for epoch in trainer:
+        prediction = model(encoded)
+        if not isinstance(prediction, Prediction):
+            raise InputError(f"{model.name}'s forward must return noisygraph.Prediction(logits).")
+        trainer.step(with_link_loss(model, prediction, model.loss(prediction, epoch)), *optimizers)
+        encoded = model.encode()
+        trainer.check(partial(model, encoded))
+
+
+def with_link_loss(model: Model, prediction: Prediction, loss: Tensor) -> Tensor:
+    """`loss`, plus the link loss if the task is links and the model has no such term itself."""
+    if model.graph.task != "links" or model.reconstructs_edges or prediction.embedding is None:
+        return loss
+    return loss + link_loss(model.graph, prediction.embedding)

@@ -1,6 +1,6 @@
 """What a model may see of a graph: features and edges, but no label and no ground truth."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -15,6 +15,8 @@ from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix, as_matrix
 
 Task = Literal["nodes", "links"]
 
+_OF_FEATURES = ("x", "x_normalised", "is_binary", "feature_lengths")
+
 
 @dataclass(frozen=True, eq=False)
 class Observed:
@@ -27,6 +29,8 @@ class Observed:
     num_classes: int
     task: Task = "nodes"
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
+    edge_weights: Floats | None = None
+    """(E,) The snapshot's positive weights, on their own scale, or None."""
 
     @property
     def num_nodes(self) -> int:
@@ -55,31 +59,88 @@ class Observed:
     @cached_property
     def edge_index(self) -> Tensor:
         """(2, 2E) Both directions of each edge, as PyG's layers take them."""
-        pattern = self.adjacency.pattern
+        pattern = self.unweighted_adjacency.pattern
         return torch.stack([pattern.rows, pattern.columns]).long()
+
+    @property
+    def edge_weight(self) -> Tensor | None:
+        """(2E,) The `balanced_weights` in the order of `edge_index`, or None if there are none."""
+        return None if self.balanced_weights is None else self.adjacency.values
+
+    @cached_property
+    def balanced_weights(self) -> Tensor | None:
+        """(E,) w_ij / √(m_i m_j), where m_i is the mean weight of the edges at node i.
+
+        Whatever their unit and their spread over the graph, these are about 1 around every node,
+        so a self-loop counts as much as it does without weights.
+        """
+        if self.edge_weights is None:
+            return None
+        weights = torch.as_tensor(self.edge_weights, device=self.device)
+        return self._balance(self.edges, weights)
+
+    @property
+    def weights_were_read(self) -> bool:
+        """Whether any weighted tensor has been asked for."""
+        return "balanced_weights" in vars(self)
+
+    @cached_property
+    def _node_scales(self) -> Floats:
+        ends = self.edges.ravel()
+        weights = np.ones(len(self.edges)) if self.edge_weights is None else self.edge_weights
+        sums, counts = (
+            np.bincount(ends, each, self.num_nodes) for each in (weights.repeat(2), None)
+        )
+        typical = np.median(weights) if len(weights) else 1.0
+        scales: Floats = np.where(counts > 0, sums / counts.clip(min=1), typical) ** -0.5
+        return scales
+
+    def _balance(self, edges: Ints, weights: Tensor) -> Tensor:
+        factors = torch.as_tensor(self._node_scales[edges].prod(1), device=self.device)
+        return (weights * factors).float()
+
+    def with_edges(self, edges: Ints, weights: Tensor) -> "Observed":
+        """The same nodes on another set of edges, whose tensors have gradients to `weights`."""
+        rewired = replace(self, edges=edges, edge_weights=None)
+        shared = {name: vars(self)[name] for name in _OF_FEATURES if name in vars(self)}
+        vars(rewired).update(shared, balanced_weights=self._balance(edges, weights))
+        return rewired
 
     @cached_property
     def scipy_adjacency(self) -> Rows:
-        """A, for preparation."""
+        """The 0/1 matrix of the edges, for preparation."""
         return pairs.adjacency(self.edges, self.num_nodes)
 
     @cached_property
     def scipy_looped(self) -> Rows:
-        """A + I, for preparation."""
+        """`scipy_adjacency` + I."""
         return as_rows(self.scipy_adjacency + sp.eye_array(self.num_nodes, format="csr"))
 
     @cached_property
-    def adjacency(self) -> SparseMatrix:
-        """A, without self-loops."""
+    def unweighted_adjacency(self) -> SparseMatrix:
+        """The 0/1 matrix of the edges."""
         return SparseMatrix.from_scipy(self.scipy_adjacency, self.device, symmetric=True)
+
+    @cached_property
+    def adjacency(self) -> SparseMatrix:
+        """A, with the balanced weights and without self-loops."""
+        weights = self.balanced_weights
+        return self.unweighted_adjacency if weights is None else self.weighted_edges(weights)
+
+    @cached_property
+    def looped_adjacency(self) -> SparseMatrix:
+        """A + I."""
+        looped = SparseMatrix.from_scipy(self.scipy_looped, self.device, symmetric=True)
+        if self.balanced_weights is None:
+            return looped
+        is_edge = looped.pattern.rows != looped.pattern.columns
+        values = looped.values.masked_scatter(is_edge, self.adjacency.values)
+        return SparseMatrix(looped.pattern, values, symmetric=True)
 
     @cached_property
     def gcn_adjacency(self) -> SparseMatrix:
         """Â = D^-½ (A + I) D^-½."""
-        pattern = Pattern.from_scipy(self.scipy_looped, self.device)
-        scale = pattern.offsets.diff().rsqrt()
-        values = pattern.at_rows(scale) * pattern.at_columns(scale)
-        return SparseMatrix(pattern, values, symmetric=True)
+        return self.looped_adjacency.normalised()
 
     @cached_property
     def edge_pattern(self) -> Pattern:
@@ -95,7 +156,7 @@ class Observed:
     def weighted_edges(self, weights: Tensor) -> SparseMatrix:
         """The symmetric matrix with one weight for each of `edges`."""
         values = weights.index_select(0, self._edge_of_entry)
-        return SparseMatrix(self.adjacency.pattern, values, symmetric=True)
+        return SparseMatrix(self.unweighted_adjacency.pattern, values, symmetric=True)
 
     def matrix(self, rows: Rows) -> Matrix:
         """Rows derived from the features, in the form that multiplies fastest."""
@@ -119,13 +180,13 @@ class Observed:
     def feature_dots(self, pattern: Pattern) -> Tensor:
         """x_i · x_j for each entry, a few columns at a time so that wide features stay sparse."""
         if isinstance(self.x, Tensor):
-            return pattern.dots(self.x, self.x)
+            return pattern.sddmm(self.x, self.x)
         by_column, step = self.features.tocsc(), 64 * max(1, (1 << 14) // self.num_nodes)
         dots = torch.zeros(len(pattern), device=self.device)
         for start in range(0, self.num_features, step):
             block = by_column[:, start : start + step].tocsr().toarray()
             columns = torch.as_tensor(block, device=self.device)
-            dots += pattern.dots(columns, columns)
+            dots += pattern.sddmm(columns, columns)
         return dots
 
     @cached_property

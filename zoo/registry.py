@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from noisygraph.snapshots.support.errors import unknown_name
-from noisygraph.snapshots.support.plugins import is_plugin, load_plugin
+from noisygraph.snapshots.support.plugins import fingerprint, is_plugin, load_plugin
 from noisygraph.zoo import models
-from noisygraph.zoo.model import Model
+from noisygraph.zoo.model import Model, is_built_in
+from noisygraph.zoo.record import BUILT_IN
 from noisygraph.zoo.settings import Range, Training
 
 ModelLike = str | Path | type[Model]
@@ -40,6 +41,11 @@ def find_model(model: ModelLike) -> type[Model]:
     return found
 
 
+def code_id(model: type[Model]) -> str | None:
+    """What tells this model's code from another's, as `Record.code` has it."""
+    return BUILT_IN if is_built_in(model) else fingerprint(model.source or model)
+
+
 def make_settings(model: type[Model], values: Mapping[str, object]) -> Training:
     """A model's settings from users' values, which override those of the `preset` among them."""
     values = dict(values)
@@ -60,7 +66,11 @@ def describe_model(model: type[Model]) -> dict[str, Any]:
         "addresses": list(model.addresses),
         "departures": " ".join(departures.split()),
         "cost": model.cost,
+        "version": model.version,
         "links": model.learns_embeddings,
+        "needs_features": model.needs_features,
+        "tied_to_graph": model.tied_to_graph,
+        "differentiable_in_edges": model.differentiable_in_edges,
         "settings": model.Settings.describe(),
         "presets": {name: asdict(preset) for name, preset in model.presets.items()},
         "search_space": {

@@ -1,7 +1,8 @@
 """A run: what one fit predicted, learned and scored, in memory and on disk."""
 
 import time
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,30 +13,35 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
 from noisygraph.snapshots.snapshot import Snapshot
-from noisygraph.snapshots.storage import SnapshotLike, load
+from noisygraph.snapshots.storage import SnapshotLike, load, save
 from noisygraph.snapshots.support.errors import InputError, unknown_name
 from noisygraph.snapshots.support.folders import (
+    MANIFEST,
     PathLike,
     read_manifest,
     write_folder,
     write_manifest,
 )
 from noisygraph.zoo import fitting
+from noisygraph.zoo.checkpoint import Checkpoint, Schema
 from noisygraph.zoo.devices import choose_device, seeded
-from noisygraph.zoo.evaluator import Metrics, evaluate
-from noisygraph.zoo.model import Model
+from noisygraph.zoo.evaluator import evaluate
+from noisygraph.zoo.model import Model, is_built_in
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.registry import ModelLike, find_model, model_names
+from noisygraph.zoo.record import BUILT_IN, Metrics, Record
+from noisygraph.zoo.registry import ModelLike, code_id, find_model, model_names
 from noisygraph.zoo.settings import Training
+from noisygraph.zoo.trainer import copy_state
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 _WEIGHTS = "weights.safetensors"
+_SNAPSHOT = "snapshot"
 _TABLES = ("predictions", "curve", "node_scores", "edge_scores")
 _CURVE = pa.schema(
     {
@@ -47,24 +53,6 @@ _CURVE = pa.schema(
         "kept": pa.bool_(),
     }
 )
-
-
-@dataclass(frozen=True)
-class Record:
-    """What was run, and how it did."""
-
-    model: str
-    settings: dict[str, Any]
-    seed: int
-    snapshot: str
-    content_hash: str
-    device: str
-    metrics: Metrics
-    epochs: int
-    """As run, in the last stage."""
-    fit_seconds: float
-    """Preparation, training, selection and the prediction."""
-    notes: dict[str, Any]
 
 
 def fit_and_score(
@@ -85,43 +73,23 @@ def fit_and_score(
         metrics=evaluate(snapshot, fitted.graph, prediction),
         epochs=fitted.curve[-1].epoch + 1 if fitted.curve else 0,
         fit_seconds=seconds,
-        notes=fitted.notes,
+        notes=_notes(fitted),
+        version=model.version,
+        code=code_id(model),
     )
     return record, fitted, prediction
 
 
 @dataclass(frozen=True, repr=False)
-class Run:
-    """A finished fit. Its tables name nodes by the user's keys."""
+class Evaluation:
+    """A run's predictions on a snapshot, and its record with that snapshot's scores."""
 
     record: Record
     tables: dict[str, pa.Table]
-    weights: dict[str, Tensor]
-
-    @classmethod
-    def of(cls, graph: Graph, record: Record, model: Model, prediction: Prediction) -> "Run":
-        keys = pa.array(graph.keys, pa.string())
-        tables = {
-            "predictions": _prediction_table(graph, prediction),
-            "curve": pa.Table.from_pylist([vars(epoch) for epoch in model.curve], _CURVE),
-        }
-        with seeded(record.seed, model.graph.device), torch.no_grad():
-            nodes, edges = model.eval().node_scores(), model.edge_scores()
-        if nodes:
-            scores = {name: _numpy(values) for name, values in nodes.items()}
-            tables["node_scores"] = pa.table({"key": keys, **scores})
-        if edges:
-            scores = {name: _numpy(values) for name, values in edges.scores.items()}
-            source, target = (keys.take(_numpy(end)) for end in (edges.source, edges.target))
-            tables["edge_scores"] = pa.table({"source": source, "target": target, **scores})
-        weights = {
-            name: value.to("cpu", copy=True).contiguous()
-            for name, value in model.state_dict().items()
-        }
-        return cls(record, tables, weights)
 
     def __repr__(self) -> str:
-        return f"Run({self.record.model!r} on {self.record.snapshot!r}, {self.metrics})"
+        record = self.record
+        return f"{type(self).__name__}({record.model!r} on {record.snapshot!r}, {self.metrics})"
 
     @property
     def metrics(self) -> Metrics:
@@ -145,47 +113,192 @@ class Run:
         fields = asdict(self.record)
         return {**fields.pop("metrics"), **fields}
 
+
+@dataclass(frozen=True, repr=False)
+class Run(Evaluation):
+    """A finished fit. Its tables name nodes by the user's keys."""
+
+    weights: dict[str, Tensor]
+    schema: Schema | None
+    """None for a run of format 1."""
+    model: type[Model] | None = None
+    """The class that was trained, unless the run was loaded."""
+    snapshot: Snapshot | None = None
+    """The training snapshot, if the run is to be saved with it."""
+    files: Mapping[str, bytes] = field(default_factory=dict)
+    """More files to save, by name. They are for people, and are not read back."""
+
+    @classmethod
+    def of(cls, graph: Graph, record: Record, model: Model, prediction: Prediction) -> "Run":
+        keys = pa.array(graph.keys, pa.string())
+        tables = {
+            "predictions": _prediction_table(graph, prediction),
+            "curve": pa.Table.from_pylist([vars(epoch) for epoch in model.curve], _CURVE),
+        }
+        with seeded(record.seed, model.graph.device), torch.no_grad():
+            nodes, edges = model.eval().node_scores(), model.edge_scores()
+        if nodes:
+            scores = {name: _numpy(values) for name, values in nodes.items()}
+            tables["node_scores"] = pa.table({"key": keys, **scores})
+        if edges:
+            scores = {name: _numpy(values) for name, values in edges.scores.items()}
+            source, target = (keys.take(_numpy(end)) for end in (edges.source, edges.target))
+            tables["edge_scores"] = pa.table({"source": source, "target": target, **scores})
+        weights = {name: value.cpu().contiguous() for name, value in copy_state(model).items()}
+        return cls(record, tables, weights, Schema.of(graph, model), type(model))
+
     def predict(
         self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
     ) -> "pd.DataFrame":
-        """Predict again from the saved weights, on the snapshot that the run was trained on.
+        """Predict from the saved weights, on any snapshot with the same features and classes.
 
-        A run never loads code by itself, so name your own model with `model`.
+        Args:
+            snapshot: The training snapshot or another. The model sees its training labels.
+            model: Your own model's class or file, for a run that was loaded: a stored run never
+                loads code by itself.
+            device: "auto", "cpu", "cuda" or "cuda:N".
+
+        Returns:
+            A table like `predictions`, for the nodes of `snapshot`.
         """
+        return self.evaluate(snapshot, model=model, device=device).predictions
+
+    def evaluate(
+        self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
+    ) -> Evaluation:
+        """As `predict`, with the scores on the snapshot's test nodes or links."""
         snapshot, record = load(snapshot), self.record
-        if snapshot.content_hash != record.content_hash:
-            raise InputError(f"The run was trained on other data. Name its {record.snapshot}.")
-        if model is None and record.model not in model_names():
-            raise InputError(f"{record.model} is not built in. Pass its class or file as `model`.")
-        kind = find_model(model or record.model)
-        settings, graph = kind.Settings.parse(record.settings), snapshot.graph
-        restored = fitting.restore(
-            graph, kind, settings, record.seed, choose_device(device), self.weights
-        )
+        if snapshot.content_hash == record.content_hash and self._why_outdated(model):
+            return Evaluation(record, {"predictions": self.tables["predictions"]})
+        restored = self.restore(snapshot, model=model, device=device)
         prediction = fitting.predict(restored, record.seed)
-        frame: pd.DataFrame = _prediction_table(graph, prediction).to_pandas()
+        record = replace(record, snapshot=snapshot.name, content_hash=snapshot.content_hash)
+        snapshot = replace(snapshot, graph=self._checkpoint(model).schema.align(snapshot.graph))
+        record = replace(
+            record,
+            device=str(restored.graph.device),
+            metrics={} if record.all_labels else evaluate(snapshot, restored.graph, prediction),
+            notes=record.notes | _notes(restored),
+        )
+        return Evaluation(record, {"predictions": _prediction_table(snapshot.graph, prediction)})
+
+    def restore(
+        self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
+    ) -> Model:
+        """The fitted model, in evaluation mode, on `snapshot`. Arguments are as in `predict`."""
+        snapshot, checkpoint = load(snapshot), self._checkpoint(model)
+        graph = self._as_seen(snapshot.graph)
+        if snapshot.content_hash == self.record.content_hash:
+            return checkpoint.restore(graph, choose_device(device))
+        return checkpoint.transfer(graph, choose_device(device))
+
+    def predict_appended(
+        self, trained: Graph, graph: Graph, *, model: ModelLike | None = None, device: str = "auto"
+    ) -> "pd.DataFrame":
+        """As `predict`, for `graph`: the training graph `trained`, with nodes appended."""
+        seen = self._as_seen(trained), self._as_seen(graph)
+        extended = self._checkpoint(model).extend(*seen, choose_device(device))
+        table = _prediction_table(graph, fitting.predict(extended, self.record.seed))
+        frame: pd.DataFrame = table.to_pandas()
         return frame
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
-        """Write the run atomically."""
+        """Write the run to the folder `out`, atomically. `force` replaces a run that is there."""
         with write_folder(out, force) as folder:
             for name, table in self.tables.items():
                 pq.write_table(table, folder / f"{name}.parquet", compression="zstd")
             (folder / _WEIGHTS).write_bytes(safetensors.torch.save(self.weights))
-            write_manifest(folder, "run", FORMAT_VERSION, {"record": asdict(self.record)})
+            for name, content in self.files.items():
+                (folder / name).write_bytes(content)
+            if self.snapshot is not None:
+                save(self.snapshot, folder / _SNAPSHOT)
+            fields = {"record": asdict(self.record), "schema": self.schema and asdict(self.schema)}
+            write_manifest(folder, "run", FORMAT_VERSION, fields)
         return Path(out)
+
+    def _as_seen(self, graph: Graph) -> Graph:
+        if not self.record.all_labels:
+            return graph
+        return graph.replace(split=np.where(graph.labels == UNKNOWN, Split.NONE, Split.TRAIN))
+
+    def _model(self, named: ModelLike | None) -> type[Model]:
+        record = self.record
+        if named is not None:
+            return find_model(named)
+        if self.model is not None:
+            return self.model
+        if record.code == BUILT_IN or (self.schema is None and record.model in model_names()):
+            return find_model(record.model)
+        raise InputError(
+            f"This run's {record.model} is not built in. Name its class or file with `model`."
+        )
+
+    def _why_outdated(self, named: ModelLike | None) -> str | None:
+        """Why the weights may not be given to the model's code as it is now, if they may not."""
+        record, model = self.record, self._model(named)
+        if model.name != record.model or (
+            self.schema and is_built_in(model) != (record.code == BUILT_IN)
+        ):
+            origin = "the built-in" if record.code == BUILT_IN else "your own"
+            raise InputError(
+                f"The run was made by {origin} {record.model}. Name that with `model`."
+            )
+        if self.schema is None:
+            return "The run was saved by noisygraph 0.1"
+        if model is not self.model and (model.version, code_id(model)) != (
+            record.version,
+            record.code,
+        ):
+            return f"The code of {record.model} has changed since the run was trained"
+        return None
+
+    def _checkpoint(self, named: ModelLike | None) -> Checkpoint:
+        reason, model = self._why_outdated(named), self._model(named)
+        if reason or self.schema is None:
+            raise InputError(
+                f"{reason}, so its weights cannot be used: it has only its stored predictions, "
+                f"for {self.record.snapshot}. Train it again."
+            )
+        settings = model.Settings.parse(self.record.settings)
+        return Checkpoint(model, settings, self.record.seed, self.weights, self.schema)
 
 
 def load_run(run: PathLike) -> Run:
-    """Read a run's folder, checking its files against the manifest."""
-    folder = Path(run)
+    """Read a run's folder, checking its files against the manifest. No code is run.
+
+    Args:
+        run: A folder that `train` or `classify` wrote.
+
+    Returns:
+        The run.
+
+    Example:
+        >>> _ = ng.train(ng.planted(), "mlp", epochs=5, out="run")
+        >>> ng.load_run("run").record.model
+        'mlp'
+    """
+    folder = Path(run).expanduser()
     manifest = read_manifest(folder, "run", FORMAT_VERSION)
+    files, schema = manifest["files"], manifest.get("schema")
     tables = {
         name: pq.ParquetFile(folder / f"{name}.parquet").read()
         for name in _TABLES
-        if f"{name}.parquet" in manifest["files"]
+        if f"{name}.parquet" in files
     }
-    return Run(Record(**manifest["record"]), tables, safetensors.torch.load_file(folder / _WEIGHTS))
+    return Run(
+        Record(**manifest["record"]),
+        tables,
+        safetensors.torch.load_file(folder / _WEIGHTS),
+        schema and Schema(**schema),
+        snapshot=load(folder / _SNAPSHOT) if f"{_SNAPSHOT}/{MANIFEST}" in files else None,
+    )
+
+
+def _notes(model: Model) -> dict[str, Any]:
+    graph = model.graph
+    used = model.reads_edge_weights or graph.weights_were_read
+    ignored = graph.edge_weights is not None and not used
+    return model.notes | ({"edge_weights": "not used by this model"} if ignored else {})
 
 
 def _prediction_table(graph: Graph, prediction: Prediction) -> pa.Table:

@@ -10,7 +10,7 @@ from noisygraph.snapshots.support.settings import Settings
 
 Epochs = Annotated[int, Field(ge=1, le=10**7, description="The most epochs to train for.")]
 Patience = Annotated[
-    int, Field(ge=0, description="Stop after this many epochs without a record; 0 never stops.")
+    int, Field(ge=0, description="Stop after this many epochs without improvement; 0 never stops.")
 ]
 Selection = Annotated[
     Literal["score", "loss", "either", "last"],
@@ -37,6 +37,8 @@ class Training(Settings):
     select: Selection = "score"
     lr: LearningRate = 0.01
     weight_decay: WeightDecay = 5e-4
+    conditioning: bool = Field(True, exclude_if=bool)
+    """Put wild feature columns on one scale, and centre dense ones."""
 
 
 LARGEST_EXACT_SEARCH = 30_000

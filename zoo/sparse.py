@@ -74,9 +74,9 @@ class Pattern:
         device = self.columns.device
         return Pattern.from_scipy(flipped, device), torch.as_tensor(flipped.data, device=device)
 
-    def dots(self, left: Tensor, right: Tensor) -> Tensor:
+    def sddmm(self, left: Tensor, right: Tensor) -> Tensor:
         """(nnz,) `left[i] · right[j]` for each entry (i, j)."""
-        dots: Tensor = _Dots.apply(self, left, right)  # type: ignore[no-untyped-call]
+        dots: Tensor = _SDDMM.apply(self, left, right)  # type: ignore[no-untyped-call]
         return dots
 
     def row_sums(self, values: Tensor) -> Tensor:
@@ -148,6 +148,12 @@ class SparseMatrix:
     def row_sums(self) -> Tensor:
         return self.pattern.row_sums(self.values)
 
+    def normalised(self) -> "SparseMatrix":
+        """D^-½ W D^-½, where D holds the row sums. A row that sums to 0 stays 0."""
+        scale, pattern = _inverse_roots(self.row_sums()), self.pattern
+        values = self.values * pattern.at_rows(scale) * pattern.at_columns(scale)
+        return SparseMatrix(pattern, values, self.symmetric)
+
     def to_dense(self) -> Tensor:
         index = self.pattern.rows, self.pattern.columns
         return self.values.new_zeros(self.shape).index_put(index, self.values, accumulate=True)
@@ -177,7 +183,7 @@ class Normalised:
     def __init__(self, *edge_sets: SparseMatrix, loop: float = 1.0) -> None:
         degrees = torch.stack([edges.row_sums() for edges in edge_sets]).sum(0) + loop
         self.edge_sets, self.loop = edge_sets, loop
-        self.scale = degrees.masked_fill(degrees <= 0, torch.inf).rsqrt()[:, None]
+        self.scale = _inverse_roots(degrees)[:, None]
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         scaled = self.scale * dense
@@ -185,6 +191,10 @@ class Normalised:
         for edges in self.edge_sets[1:]:
             gathered += edges @ scaled
         return self.scale * gathered
+
+
+def _inverse_roots(degrees: Tensor) -> Tensor:
+    return degrees.masked_fill(degrees <= 0, torch.inf).rsqrt()
 
 
 def _multiply(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
@@ -198,7 +208,7 @@ def _multiply(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
     )[0]
 
 
-def _dots(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
+def _sddmm(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     if len(pattern) > len(left) * len(right):  # Through repeats. torch would cut the pattern short.
         return (left @ right.T)[pattern.rows, pattern.columns]
     if spare := -left.shape[1] % _SIMD_WIDTH:  # A partly filled register is ten times slower.
@@ -227,17 +237,17 @@ class _Product(Function):
         _, values_wanted, dense_wanted = ctx.needs_input_grad
         return (
             None,
-            _dots(matrix.pattern, gradient, dense) if values_wanted else None,
+            _sddmm(matrix.pattern, gradient, dense) if values_wanted else None,
             _multiply(matrix.T.pattern, matrix.T.values, gradient) if dense_wanted else None,
         )
 
 
-class _Dots(Function):
+class _SDDMM(Function):
     @staticmethod
     def forward(ctx: Any, pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
         ctx.pattern = pattern
         ctx.save_for_backward(left, right)
-        return _dots(pattern, left, right)
+        return _sddmm(pattern, left, right)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[None, Tensor | None, Tensor | None]:

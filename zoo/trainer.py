@@ -1,23 +1,20 @@
 """The training loop: updates, selection, checkpoints, early stopping and progress."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn.parameter import is_lazy
+from torch.optim.lr_scheduler import ReduceLROnPlateau
 
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.progress import track
-from noisygraph.zoo.links import link_loss
 from noisygraph.zoo.optimizer import Optimizer
 from noisygraph.zoo.prediction import Prediction, Score, Validator
 from noisygraph.zoo.settings import Training
-
-if TYPE_CHECKING:
-    from noisygraph.zoo.model import Model
 
 
 @dataclass
@@ -31,6 +28,18 @@ class Epoch:
     val_loss: float | None = None
     kept: bool = False
     """Whether this epoch set a record, so that its state was saved."""
+
+
+class Trainable(nn.Module):
+    """What the trainer needs of a model."""
+
+    name: ClassVar[str] = ""
+    """For `--model`. By default, the class name in lower case."""
+
+    def __init__(self, settings: Training) -> None:
+        super().__init__()
+        self.settings = settings
+        self.curve: list[Epoch] = []
 
 
 class Trainer:
@@ -48,7 +57,7 @@ class Trainer:
 
     def __init__(
         self,
-        model: "Model",
+        model: Trainable,
         validate: Validator | None,
         schedule: Training | None = None,
         stage: str = "train",
@@ -57,8 +66,9 @@ class Trainer:
         self.schedule = schedule or model.settings
         self.validate = None if self.schedule.select == "last" else validate
         self._best = Score(-math.inf, math.inf)
+        self._latest: Score | None = None
         self._checkpoint: dict[str, Tensor] = {}
-        self._record_epoch: int | None = None
+        self._improved_at: int | None = None
         self._stopping = False
 
     def __iter__(self) -> Iterator[int]:
@@ -67,19 +77,26 @@ class Trainer:
             self.model.curve.append(Epoch(self.stage, epoch))
             self.model.train()
             yield epoch
-            waited = 0 if self._record_epoch is None else epoch - self._record_epoch
+            waited = 0 if self._improved_at is None else epoch - self._improved_at
             if self._stopping or 0 < patience <= waited:
                 break
         load_state(self.model, self._checkpoint)
 
     def step(self, loss: Tensor, *optimizers: Optimizer) -> None:
-        """One update. The curve gets the epoch's last loss."""
+        """One update, by optimisers and schedulers. The curve gets the epoch's last loss.
+
+        `ReduceLROnPlateau` watches the latest validation loss, or the score if its mode is "max".
+        """
         for optimizer in optimizers:
-            optimizer.zero_grad()
+            if hasattr(optimizer, "zero_grad"):
+                optimizer.zero_grad()
         loss.backward()
-        for optimizer in optimizers:
-            optimizer.step()
         self.model.curve[-1].loss = loss.item()
+        for optimizer in optimizers:
+            if not isinstance(optimizer, ReduceLROnPlateau):
+                optimizer.step()
+            elif self._latest is not None:
+                optimizer.step(self._latest.value if optimizer.mode == "max" else self._latest.loss)
 
     def check(self, predict: Callable[[], Prediction]) -> bool:
         """Score `predict()`, called in evaluation mode, and say whether it set a record."""
@@ -93,51 +110,49 @@ class Trainer:
         return self.report(score)
 
     def report(self, score: Score) -> bool:
-        """Select by a score that the model worked out itself. Ties go to the later epoch."""
+        """Select by a score that the model worked out itself.
+
+        Of epochs with the same score the later is kept, but a tie does not reset the patience.
+        """
         row = self.model.curve[-1]
         row.val_score, row.val_loss = score
         if math.isnan(score.loss):
             return False
-        better, lower = score.value >= self._best.value, score.loss < self._best.loss
-        self._best = Score(max(score.value, self._best.value), min(score.loss, self._best.loss))
-        records = {"score": better, "loss": lower, "either": better or lower, "last": False}
-        if record := records[self.schedule.select]:
-            state = self.model.state_dict()
-            self._checkpoint = {name: value.clone() for name, value in state.items()}
-            self._record_epoch, row.kept = row.epoch, True
-        return record
+        by_score, by_loss = (self.schedule.select in (each, "either") for each in ("score", "loss"))
+        best, self._latest = self._best, score
+        self._best = Score(max(score.value, best.value), min(score.loss, best.loss))
+        if (by_score and score.value > best.value) or (by_loss and score.loss < best.loss):
+            self._improved_at = row.epoch
+        elif not (by_score and score.value == best.value):
+            return False
+        self._checkpoint, row.kept = copy_state(self.model), True
+        return True
 
     def stop(self) -> None:
         """End the stage after this epoch. Use it in place of `break`, which skips restoring."""
         self._stopping = True
 
 
-def train(model: "Model", validate: Validator | None, optimizers: Sequence[Optimizer]) -> None:
-    """The usual loop: one update and one check an epoch."""
-    trainer = Trainer(model, validate)
-    encoded = model.encode()
-    for epoch in trainer:
-        prediction = model(encoded)
-        if not isinstance(prediction, Prediction):
-            raise InputError(f"{model.name}'s forward must return noisygraph.Prediction(logits).")
-        trainer.step(with_link_loss(model, prediction, model.loss(prediction, epoch)), *optimizers)
-        encoded = model.encode()
-        trainer.check(partial(model, encoded))
-
-
-def with_link_loss(model: "Model", prediction: Prediction, loss: Tensor) -> Tensor:
-    """`loss`, plus the link loss if the task is links and the model has no such term itself."""
-    if model.graph.task != "links" or model.reconstructs_edges or prediction.embedding is None:
-        return loss
-    return loss + link_loss(model.graph, prediction.embedding)
+def copy_state(module: nn.Module) -> dict[str, Tensor]:
+    """A copy of the parameters and buffers, less those of lazy layers that have not yet run."""
+    state = module.state_dict(keep_vars=True)
+    return {name: value.detach().clone() for name, value in state.items() if not is_lazy(value)}
 
 
 def load_state(module: nn.Module, state: Mapping[str, Tensor]) -> None:
     """Put saved tensors back. Unlike `load_state_dict`, it lets a buffer change its size."""
     current = module.state_dict(keep_vars=True)
     for name, value in state.items():
-        if isinstance(current[name], nn.Parameter):
-            current[name].data = value.to(current[name].device)
-        else:
+        if name not in current:
+            raise InputError(
+                f"The saved weights do not fit the model, which has no `{name}`. "
+                "Name the model that was trained, and create all of its networks in `build`."
+            )
+        target = current[name]
+        if is_lazy(target):
+            target.materialize(value.shape)
+        if isinstance(target, nn.Parameter):
+            target.data = value.to(target.device)
+        else:  # A copy, since buffers are often updated in place.
             owner, _, buffer = name.rpartition(".")
-            setattr(module.get_submodule(owner), buffer, value.to(current[name].device))
+            setattr(module.get_submodule(owner), buffer, value.to(target.device, copy=True))

@@ -38,7 +38,7 @@ class PairGradient:
         pattern = Pattern.from_sorted(rows, ends[order, 1], (size, size))
         values = self._offsets[ends].sum(dim=1)
         for first, second in self._factors:
-            values[order] += pattern.dots(first, second) + pattern.dots(second, first)
+            values[order] += pattern.sddmm(first, second) + pattern.sddmm(second, first)
         return values.cpu().numpy()
 
     def above(self, floor: Callable[[], float]) -> Iterator[tuple[Ints, Floats]]:

@@ -75,7 +75,7 @@ def _features_then_edges(
     noisy: Noisy, rng: np.random.Generator, settings: FdgnSettings, prefix: str
 ) -> Noisy:
     from noisygraph.zoo.devices import choose_device
-    from noisygraph.zoo.search.finder import Finder
+    from noisygraph.zoo.neighbors.search import NeighborSearch
 
     node_rng, feature_rng, edge_rng = rng.spawn(3)
     clean = noisy.clean
@@ -85,9 +85,9 @@ def _features_then_edges(
 
     k = settings.k or max(1, round(clean.num_edges / clean.num_nodes))
     links = k * settings.similar_edge_scale
-    finder = Finder(settings, choose_device(settings.device))
-    noisy = link_similar(noisy, edge_rng, nodes, links, f"{prefix}-similar-edges", finder)
-    return noisy.note(k=k, **finder.notes)
+    search = NeighborSearch(settings, choose_device(settings.device))
+    noisy = link_similar(noisy, edge_rng, nodes, links, f"{prefix}-similar-edges", search)
+    return noisy.note(k=k, **search.notes)
 
 
 def _feed_back(noisy: Noisy, rng: np.random.Generator, strength: float) -> Noisy:

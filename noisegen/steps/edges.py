@@ -12,7 +12,7 @@ from noisygraph.snapshots.graph import Graph
 from noisygraph.snapshots.support.memory import require_memory
 
 if TYPE_CHECKING:
-    from noisygraph.zoo.search.finder import Finder
+    from noisygraph.zoo.neighbors.search import NeighborSearch
 
 _BYTES_PER_NEW_EDGE = 200
 
@@ -44,7 +44,12 @@ def remove_random_edges(noisy: Noisy, rng: np.random.Generator, share: float) ->
 
 
 def link_similar(
-    noisy: Noisy, rng: np.random.Generator, nodes: Ints, k: float, cause: str, finder: "Finder"
+    noisy: Noisy,
+    rng: np.random.Generator,
+    nodes: Ints,
+    k: float,
+    cause: str,
+    search: "NeighborSearch",
 ) -> Noisy:
     """Link each node to the k non-neighbours whose clean rows are nearest to its present row.
 
@@ -58,7 +63,7 @@ def link_similar(
     _require_room(len(nodes) * k)
     loops = np.stack([nodes, nodes], axis=1)
     barred = pairs.adjacency(np.concatenate([taken_pairs(graph), loops]), graph.num_nodes)
-    partners, cosines = finder.nearest(
+    partners, cosines = search.nearest(
         graph.features[nodes], noisy.clean.features, math.ceil(k), barred[nodes]
     )
     wanted = np.arange(math.ceil(k)) + rng.random((len(nodes), 1)) < k

@@ -2,7 +2,7 @@
 
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.layers import GraphConv, Linear
+from noisygraph.zoo.nn.layers import GraphConv, Linear
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Range, Training
 from noisygraph.zoo.trainer import Trainer

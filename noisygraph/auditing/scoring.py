@@ -6,7 +6,7 @@ from noisygraph.auditing.judging import Findings, Suspicion
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Flags, Floats
 from noisygraph.snapshots.snapshot import Snapshot
-from noisygraph.zoo.evaluator import auc, share
+from noisygraph.zoo.metrics import auc, share
 
 Figures = dict[str, float | None]
 

@@ -7,7 +7,7 @@ from torch.testing import assert_close
 
 import noisygraph as ng
 from noisygraph.zoo import fitting
-from noisygraph.zoo.parts.edge_predictor import NonEdges
+from noisygraph.zoo.nn.edge_predictor import NonEdges
 from noisygraph.zoo.registry import find_model, make_settings
 from noisygraph.zoo.sparse import SparseMatrix
 

@@ -1,32 +1,13 @@
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
-from hypothesis import strategies as st
-from sklearn.metrics import f1_score, roc_auc_score
 
 import noisygraph as ng
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import as_rows
 from noisygraph.snapshots.provenance import Provenance
 from noisygraph.snapshots.truth import Change
-from noisygraph.zoo.evaluator import auc, evaluate, macro_f1, observe
-
-small = st.integers(0, 4)
-
-
-@given(st.lists(st.tuples(small, small), min_size=1))
-def test_macro_f1_matches_scikit_learn(rows):
-    predicted, labels = np.array(rows).T
-    assert macro_f1(predicted, labels) == pytest.approx(
-        f1_score(labels, predicted, average="macro")
-    )
-
-
-@given(st.lists(small, min_size=1), st.lists(small, min_size=1))
-def test_auc_matches_scikit_learn(positive, negative):
-    expected = roc_auc_score([1] * len(positive) + [0] * len(negative), positive + negative)
-    assert auc(np.array(positive), np.array(negative)) == pytest.approx(expected)
+from noisygraph.zoo.evaluator import evaluate, observe
 
 
 def test_a_case_worked_by_hand():
@@ -49,6 +30,9 @@ def test_a_case_worked_by_hand():
         {
             "test_accuracy": 0.75,
             "test_macro_f1": (2 / 3 + 4 / 5) / 2,
+            "test_roc_auc": 0.75,
+            "test_average_precision": 2 / 3,
+            "test_calibration_error": 0.75 - np.e / (np.e + 1),
             "val_accuracy": 0,
             "test_accuracy_corrupted": 0.5,
             "test_accuracy_untouched": 1,

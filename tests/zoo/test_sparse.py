@@ -45,7 +45,7 @@ def test_operations_match_dense_torch(device, rows, columns, width, density):
     assert_same_with_gradients(matrix @ right, dense() @ right, (values, right))
     assert_same_with_gradients(matrix.T @ left, dense().T @ left, (values, left))
     assert_same_with_gradients(matrix.row_sums(), dense().sum(1), (values,))
-    assert_same_with_gradients(pattern.dots(left, right), (left @ right.T)[index], (left, right))
+    assert_same_with_gradients(pattern.sddmm(left, right), (left @ right.T)[index], (left, right))
 
 
 @devices
@@ -82,5 +82,5 @@ def test_repeated_entries_may_outnumber_the_matrix():
     index = torch.tensor([0, 0, 0, 1, 1]), torch.tensor([1, 1, 0, 0, 0])
     (z,) = leaves("cpu", (2, 3))
     assert_same_with_gradients(
-        Pattern.from_sorted(*index, (2, 2)).dots(z, z), (z @ z.T)[index], (z,)
+        Pattern.from_sorted(*index, (2, 2)).sddmm(z, z), (z @ z.T)[index], (z,)
     )

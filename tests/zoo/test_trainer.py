@@ -30,7 +30,7 @@ def kept_and_run(validate=True, **settings):
         ({"select": "loss"}, (3, 6)),
         ({"select": "either"}, (3, 6)),
         ({"select": "last", "patience": 1}, (5, 6)),
-        ({"select": "score", "patience": 2}, (2, 5)),
+        ({"select": "score", "patience": 2}, (2, 4)),
         ({"select": "loss", "patience": 1}, (1, 3)),
         ({"validate": False, "patience": 1}, (5, 6)),
     ],

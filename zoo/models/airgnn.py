@@ -1,8 +1,8 @@
 from collections.abc import Sequence
 from statistics import fmean
 
-from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.adaptive_residual import AdaptiveNetwork, ResidualSettings
+from noisygraph.zoo.model import Model, with_link_loss
+from noisygraph.zoo.nn.adaptive_residual import AdaptiveNetwork, ResidualSettings
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import (
     Count,
@@ -15,7 +15,7 @@ from noisygraph.zoo.settings import (
     Width,
 )
 from noisygraph.zoo.sparse import Matrix
-from noisygraph.zoo.trainer import Epoch, Trainer, with_link_loss
+from noisygraph.zoo.trainer import Epoch, Trainer
 
 
 def has_stalled(curve: Sequence[Epoch], window: int) -> bool:

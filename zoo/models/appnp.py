@@ -7,9 +7,9 @@ from torch import Tensor
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.nn.layers import TwoLayerMLP
+from noisygraph.zoo.nn.propagation import personalised_pagerank, propagate_prediction
 from noisygraph.zoo.optimizer import Adam, Optimizer
-from noisygraph.zoo.parts.layers import TwoLayerMLP
-from noisygraph.zoo.parts.propagation import personalised_pagerank, propagate_prediction
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
     Count,
@@ -46,6 +46,7 @@ class APPNP(Model):
     Patience counts from the best validation accuracy, where the authors also wait on the loss.
     """
 
+    version = 2
     citation = "Gasteiger, Bojchevski and Günnemann, Predict then Propagate, ICLR 2019"
     presets = {"planetoid": Preset({"normalise": True})}
     search_space = {

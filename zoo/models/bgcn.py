@@ -9,11 +9,11 @@ from torch import Tensor
 
 from noisygraph.zoo.devices import require_memory
 from noisygraph.zoo.functional import dropout, softmax
-from noisygraph.zoo.model import Model
+from noisygraph.zoo.model import Model, with_link_loss
+from noisygraph.zoo.nn.block_model import BlockModel
+from noisygraph.zoo.nn.layers import GraphConv
 from noisygraph.zoo.observed import numpy_generator
 from noisygraph.zoo.optimizer import Adam, Optimizer
-from noisygraph.zoo.parts.block_model import BlockModel
-from noisygraph.zoo.parts.layers import GraphConv
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import (
     Count,
@@ -27,7 +27,7 @@ from noisygraph.zoo.settings import (
     Width,
 )
 from noisygraph.zoo.sparse import SparseMatrix
-from noisygraph.zoo.trainer import Trainer, with_link_loss
+from noisygraph.zoo.trainer import Trainer
 
 _BYTES_PER_DRAWN_EDGE = 150
 

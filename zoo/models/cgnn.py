@@ -9,8 +9,8 @@ from torch import Tensor
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import cross_entropy, dropout, unit_rows
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.blocks import contrastive_loss
-from noisygraph.zoo.parts.layers import GraphConv, TwoLayerGCN
+from noisygraph.zoo.nn.blocks import contrastive_loss
+from noisygraph.zoo.nn.layers import GraphConv, TwoLayerGCN
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Count, Dropout, PositiveCount, Training, Weight, Width
 from noisygraph.zoo.sparse import Matrix, Normalised, Operator
@@ -119,7 +119,7 @@ class CGNN(Model):
         classes = prediction.logits.argmax(1).index_copy(0, self.labelled, self.corrected)
         one_hot = torch.eye(self.graph.num_classes, device=self.graph.device)[classes]
         unit = unit_rows(prediction.embedding)
-        similar_edges = edges.with_values(edges.pattern.dots(unit, unit).gt_(settings.gamma))
+        similar_edges = edges.with_values(edges.pattern.sddmm(unit, unit).gt_(settings.gamma))
         votes, similar = ((each @ one_hot)[self.labelled] for each in (edges, similar_edges))
         most, winner = votes.max(1, keepdim=True)
         outvoted = most > votes.gather(1, self.corrected[:, None])

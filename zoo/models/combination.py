@@ -4,18 +4,18 @@ import torch
 from torch import Tensor, nn
 
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.optimizer import Adam
-from noisygraph.zoo.parts.adaptive_residual import AdaptiveNetwork, ResidualSettings
-from noisygraph.zoo.parts.edge_predictor import learned_edges
-from noisygraph.zoo.parts.layers import TwoLayerGCN
-from noisygraph.zoo.parts.noise_governance import GovernanceSettings, governed_loss
-from noisygraph.zoo.parts.peers import PeerPrediction, Peers, on_average
-from noisygraph.zoo.parts.structure_learner import (
+from noisygraph.zoo.nn.adaptive_residual import AdaptiveNetwork, ResidualSettings
+from noisygraph.zoo.nn.edge_predictor import learned_edges
+from noisygraph.zoo.nn.layers import TwoLayerGCN
+from noisygraph.zoo.nn.noise_governance import GovernanceSettings, governed_loss
+from noisygraph.zoo.nn.peers import PeerPrediction, Peers, on_average
+from noisygraph.zoo.nn.structure_learner import (
     Candidates,
     Roughness,
     StructureLearner,
     StructureSettings,
 )
+from noisygraph.zoo.optimizer import Adam
 from noisygraph.zoo.prediction import EdgeScores, Validator
 from noisygraph.zoo.settings import Count, Dropout, Training, Width
 from noisygraph.zoo.sparse import Matrix, Operator, SparseMatrix
@@ -76,8 +76,8 @@ class Combination(Model):
     settings: Settings
 
     def build(self) -> None:
-        settings, finder = self.settings, self.finder(self.settings)
-        self.learner = StructureLearner(self.graph, settings, finder) if settings.snr else None
+        settings, search = self.settings, self.neighbor_search(self.settings)
+        self.learner = StructureLearner(self.graph, settings, search) if settings.snr else None
         self.peers = Peers([self.classifier() for _ in range(2 if settings.lnr else 1)])
 
     def classifier(self) -> nn.Module:

@@ -7,9 +7,9 @@ from torch.nn.functional import cross_entropy
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import mean
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.nn.layers import TwoLayerGCN
+from noisygraph.zoo.nn.peers import PeerPrediction, Peers
 from noisygraph.zoo.optimizer import Adam
-from noisygraph.zoo.parts.layers import TwoLayerGCN
-from noisygraph.zoo.parts.peers import PeerPrediction, Peers
 from noisygraph.zoo.settings import Count, Dropout, PositiveCount, Preset, Training, Width
 from noisygraph.zoo.sparse import Matrix
 
@@ -103,10 +103,11 @@ class DecayingAdam(Adam):
         super().__init__(parameters, settings.lr, settings.weight_decay)
         self.settings, self.steps_left = settings, settings.epochs
 
-    def step(self) -> None:
+    def step(self) -> None:  # type: ignore[override]
         decaying = round(self.settings.epochs * (1 - self.settings.decay_from))
         if self.steps_left <= decaying:
-            self.lr = self.settings.lr * self.steps_left / decaying
-            self.betas = _LATE_MOMENTUM, self.betas[1]
+            (group,) = self.param_groups
+            group["lr"] = self.settings.lr * self.steps_left / decaying
+            group["betas"] = _LATE_MOMENTUM, group["betas"][1]
         self.steps_left -= 1
         super().step()

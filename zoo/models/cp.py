@@ -7,9 +7,9 @@ from torch import Tensor
 
 from noisygraph.zoo.functional import cross_entropy
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.clustering import k_means
-from noisygraph.zoo.parts.deepwalk import deepwalk
-from noisygraph.zoo.parts.layers import Linear, TwoLayerGCN
+from noisygraph.zoo.nn.clustering import k_means
+from noisygraph.zoo.nn.deepwalk import deepwalk
+from noisygraph.zoo.nn.layers import Linear, TwoLayerGCN
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import Dropout, PositiveCount, Preset, Training, Weight, Width
 

@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from noisygraph.zoo.functional import log_softmax, mean
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, Training, Width
 

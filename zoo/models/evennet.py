@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.nn.layers import TwoLayerMLP
+from noisygraph.zoo.nn.propagation import loopless_adjacency, propagate_prediction
 from noisygraph.zoo.optimizer import Adam, Optimizer
-from noisygraph.zoo.parts.layers import TwoLayerMLP
-from noisygraph.zoo.parts.propagation import loopless_adjacency, propagate_prediction
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
     Count,

@@ -7,8 +7,8 @@ from torch.nn.functional import softplus
 
 from noisygraph.zoo.functional import dropout, log_softmax, mean
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.attention import GraphAttention
-from noisygraph.zoo.parts.layers import Linear, TwoLayerGCN, TwoLayerMLP
+from noisygraph.zoo.nn.attention import GraphAttention
+from noisygraph.zoo.nn.layers import Linear, TwoLayerGCN, TwoLayerMLP
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
     Dropout,

@@ -2,7 +2,7 @@ from torch.nn.functional import elu
 
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.attention import GraphAttention
+from noisygraph.zoo.nn.attention import GraphAttention
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
     Dropout,
@@ -27,6 +27,7 @@ class GAT(Model):
     projected features, and waits on validation loss as well as accuracy.
     """
 
+    version = 2
     citation = "Veličković et al., Graph Attention Networks, ICLR 2018"
     presets = {"planetoid": Preset({"normalise": True}, 83.0)}
     search_space = {**Model.search_space, "dropout": (0.2, 0.4, 0.6), "normalise": (False, True)}

@@ -2,7 +2,7 @@ from torch import Tensor
 
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, Normalise, Preset, Training, Width
 
@@ -16,6 +16,7 @@ class GCN(Model):
     """
 
     citation = "Kipf and Welling, Semi-Supervised Classification with GCNs, ICLR 2017"
+    differentiable_in_edges = True
     presets = {
         "planetoid": Preset({"hidden": 16, "input_dropout": 0.5, "normalise": True}, 81.5),
     }

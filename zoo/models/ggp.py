@@ -8,9 +8,9 @@ from torch.nn.functional import softplus
 from noisygraph.snapshots.arrays import Floats, Rows, as_rows, scale_rows
 from noisygraph.zoo.devices import require_memory
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.blocks import row_blocks
-from noisygraph.zoo.parts.clustering import k_means
-from noisygraph.zoo.parts.robust_max import class_probabilities, expected_log_likelihood
+from noisygraph.zoo.nn.blocks import row_blocks
+from noisygraph.zoo.nn.clustering import k_means
+from noisygraph.zoo.nn.robust_max import class_probabilities, expected_log_likelihood
 from noisygraph.zoo.prediction import Prediction, Score, Validator
 from noisygraph.zoo.settings import (
     Count,
@@ -107,8 +107,8 @@ class GGP(Model):
         largest = int(np.diff(graph.scipy_looped.indptr).max())
         entries = posterior + count * (6 * size + 8 * width) + 2 * size * width + 3 * largest**2
         job = f"GGP with {count:,} inducing points on {size:,} nodes"
-        mend = "Set inducing to a smaller number, or build the graph with fewer features."
-        require_memory(4 * entries, graph.device, job, mend)
+        fix = "Set inducing to a smaller number, or build the graph with fewer features."
+        require_memory(4 * entries, graph.device, job, fix)
 
     def learn(self, validate: Validator | None) -> None:
         graph, epochs = self.graph, self.settings.epochs

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from noisygraph.zoo.functional import cross_entropy, dropout
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
     Count,

@@ -3,8 +3,8 @@ from torch import Tensor
 from torch.nn.functional import elu
 
 from noisygraph.zoo.functional import dropout
-from noisygraph.zoo.parts.attention import GraphAttention
-from noisygraph.zoo.parts.gsnn import GSNN, GSNNSettings, inverse_lengths
+from noisygraph.zoo.nn.attention import GraphAttention
+from noisygraph.zoo.nn.gsnn import GSNN, GSNNSettings, inverse_lengths
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, PositiveCount, Preset, Width
 from noisygraph.zoo.sparse import Matrix

@@ -1,8 +1,8 @@
 from torch import Tensor
 
 from noisygraph.zoo.functional import dropout
-from noisygraph.zoo.parts.gsnn import GSNN, GSNNSettings, inverse_lengths
-from noisygraph.zoo.parts.layers import GraphConv, Linear
+from noisygraph.zoo.nn.gsnn import GSNN, GSNNSettings, inverse_lengths
+from noisygraph.zoo.nn.layers import GraphConv, Linear
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Preset, Width
 

@@ -5,7 +5,7 @@ from pydantic import Field
 from torch import Tensor
 
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.propagation import loopless_adjacency
+from noisygraph.zoo.nn.propagation import loopless_adjacency
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import Epochs, LearningRate, Selection, Training, WeightDecay
 from noisygraph.zoo.trainer import Trainer
@@ -27,6 +27,7 @@ class LabelPropagation(Model):
     name = "label-propagation"
     citation = "Zhou et al., Learning with Local and Global Consistency, NeurIPS 2003"
     learns_embeddings = False
+    needs_features = False
     search_space = {"alpha": (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)}
 
     class Settings(Training):

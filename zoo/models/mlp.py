@@ -1,5 +1,5 @@
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.layers import TwoLayerMLP
+from noisygraph.zoo.nn.layers import TwoLayerMLP
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, Training, Width
 from noisygraph.zoo.sparse import Matrix

@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import log_softmax, mean, softmax
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.candidates import (
+from noisygraph.zoo.nn.candidates import (
     both_ways,
     heaviest_pairs,
     link_pattern,
     similar_pairs,
     unlinked,
 )
-from noisygraph.zoo.parts.edge_predictor import (
+from noisygraph.zoo.nn.edge_predictor import (
     GraphEdgePredictor,
     Negatives,
     Threshold,
@@ -25,7 +25,7 @@ from noisygraph.zoo.parts.edge_predictor import (
     predicted_edges,
     survives,
 )
-from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import (
     Dropout,
@@ -87,7 +87,7 @@ class NRGNN(Model):
     Departures: each of the two sets of added edges is capped at `max_added_edges`, which Cora and
     Citeseer do not reach; the run's notes say when it was. The authors' validation labels
     are clean, and here they are as observed; with none, π is renewed every epoch. Three faults of
-    their program are mended: observed edges and self-loops are not candidates for links to
+    their program are fixed: observed edges and self-loops are not candidates for links to
     labelled nodes, and an empty P adds no loss. Nodes with no positive similarity are not among
     the n_p candidates, non-edges are drawn in groups, and validation uses the graph from after the
     update. It runs their scripts' 200 epochs. The defaults are theirs for citation graphs, and fail
@@ -155,7 +155,9 @@ class NRGNN(Model):
         if count < wanted:
             self.notes["n_p_capped_at"] = count
         if count < len(labelled):
-            links = similar_pairs(graph.features, nodes, labelled, count, self.finder(settings))
+            links = similar_pairs(
+                graph.features, nodes, labelled, count, self.neighbor_search(settings)
+            )
         else:
             links = np.stack(np.meshgrid(nodes, labelled), axis=-1).reshape(-1, 2)
             links = links[links[:, 0] != links[:, 1]]
@@ -178,15 +180,15 @@ class NRGNN(Model):
         return Pass(self.classifier.hidden(self.graph.x, adjacency), adjacency, z)
 
     def links_to_confident(self, z: Tensor, confident: Tensor) -> SparseMatrix:
-        settings, finder = self.settings, self.finder(self.settings)
+        settings, search = self.settings, self.neighbor_search(self.settings)
         limit = settings.max_added_edges // len(confident)
-        if finder.is_exact(len(self.unlabelled)) or limit > _MOST_LINKS_BY_INDEX:
+        if search.is_exact(len(self.unlabelled)) or limit > _MOST_LINKS_BY_INDEX:
             links, capped = strongest_links(z, self.unlabelled, confident, settings.tau, limit)
-            added = SparseMatrix(links, links.dots(z, z))
+            added = SparseMatrix(links, links.sddmm(z, z))
         else:
             arrays = (each.detach().cpu().numpy() for each in (z, confident, self.unlabelled))
             rows, targets, sources = arrays
-            heaviest = heaviest_pairs(rows, targets, sources, limit, finder)
+            heaviest = heaviest_pairs(rows, targets, sources, limit, search)
             added = predicted_edges(link_pattern(self.graph, heaviest[:, ::-1]), z, settings.tau)
             capped = bool(added.pattern.offsets.diff().max() >= limit - 1)
         if capped:

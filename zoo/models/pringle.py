@@ -10,12 +10,12 @@ from noisygraph.snapshots.arrays import as_rows
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import dropout, gumbel_softmax, unit_rows
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.neighbors.search import NeighborSearch
+from noisygraph.zoo.nn.edge_losses import neighbour_divergence, reconstruction_loss
+from noisygraph.zoo.nn.feature_losses import feature_loss
+from noisygraph.zoo.nn.layers import GraphConv, Linear, TwoLayerGCN
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.parts.edge_losses import neighbour_divergence, reconstruction_loss
-from noisygraph.zoo.parts.feature_losses import feature_loss
-from noisygraph.zoo.parts.layers import GraphConv, Linear, TwoLayerGCN
 from noisygraph.zoo.prediction import EdgeScores, Prediction
-from noisygraph.zoo.search.finder import Finder
 from noisygraph.zoo.settings import (
     Count,
     Dropout,
@@ -87,6 +87,7 @@ class Pringle(Model):
     prose could mean no graph at all, but Table 4's clean scores are far above an MLP's.
     """
 
+    version = 2
     citation = "In et al., Noise Robust Graph Learning under Feature-Dependent Graph-Noise"
     addresses = ("features", "edges", "labels")
     cost = "O(E + kN + NF); O(N²) time once"
@@ -148,7 +149,7 @@ class Pringle(Model):
         identity = SparseMatrix.from_scipy(sp.eye_array(graph.num_nodes), graph.device)
         k = settings.k if self.edges_follow_features else 0
         self.structure_input: Matrix = graph.x if self.edges_follow_features else identity
-        self.candidates = candidate_graph(graph, k, settings.hops, self.finder(settings))
+        self.candidates = candidate_graph(graph, k, settings.hops, self.neighbor_search(settings))
         self.feature_cosines = graph.feature_cosines(graph.edge_pattern)
         self.register_buffer("early", torch.ones(len(graph.edges)))
 
@@ -165,7 +166,7 @@ class Pringle(Model):
 
     def encode(self) -> Inferred:
         z = unit_rows(self.structure(self.structure_input, self.graph.gcn_adjacency).logits)
-        weights = torch.threshold(self.candidates.dots(z, z), self.settings.threshold, 0)
+        weights = torch.threshold(self.candidates.sddmm(z, z), self.settings.threshold, 0)
         p = SparseMatrix(self.candidates, weights, symmetric=True)
         adjacency = Normalised(p)
         return Inferred(z, p, adjacency, self.classifier.hidden(self.graph.x, adjacency))
@@ -189,13 +190,13 @@ class Pringle(Model):
 
     def edge_loss(self, z: Tensor, epoch: int) -> Tensor:
         graph, settings = self.graph, self.settings
-        p = graph.edge_pattern.dots(z, z).relu()
+        p = graph.edge_pattern.sddmm(z, z).relu()
         theta = settings.theta if self.edges_follow_features else 0.0
         errors = theta * self.feature_cosines + (1 - theta) * p - self.edge_targets()
         if epoch <= settings.early_epochs:
             self.early = self.early.lerp(p.detach(), 1 - settings.early_decay)
         non_edges = graph.sample_non_edges(len(graph.edges))
-        return reconstruction_loss(graph.num_nodes, errors, non_edges.dots(z, z).relu())
+        return reconstruction_loss(graph.num_nodes, errors, non_edges.sddmm(z, z).relu())
 
     def edge_targets(self) -> Tensor:
         """From 0.9 for the edge that early learning fitted worst, to 1 for the best."""
@@ -216,14 +217,14 @@ class Pringle(Model):
         return EdgeScores(source, target, {"p": p.values[once], "early": early})
 
 
-def candidate_graph(graph: Observed, k: int, hops: int, finder: Finder) -> Pattern:
+def candidate_graph(graph: Observed, k: int, hops: int, search: NeighborSearch) -> Pattern:
     """The edges, and both directions of each node's links to its k most similar nodes."""
     if k == 0:
         return graph.adjacency.pattern
     profiles = graph.features
     for _ in range(hops):  # Sums have the cosines of means, and stay whole numbers.
         profiles = as_rows(graph.scipy_looped @ profiles)
-    similar = finder.neighbour_graph(profiles, k)
+    similar = search.neighbour_graph(profiles, k)
     return Pattern.from_scipy(as_rows(graph.scipy_adjacency + similar + similar.T), graph.device)
 
 

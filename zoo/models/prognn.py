@@ -7,9 +7,9 @@ from torch.linalg import vector_norm
 from torch.nn.functional import normalize
 
 from noisygraph.zoo.devices import require_memory
-from noisygraph.zoo.model import Model
+from noisygraph.zoo.model import Model, with_link_loss
+from noisygraph.zoo.nn.pygcn import pygcn
 from noisygraph.zoo.optimizer import Adam
-from noisygraph.zoo.parts.pygcn import pygcn
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import (
     Dropout,
@@ -23,7 +23,7 @@ from noisygraph.zoo.settings import (
     Weight,
     Width,
 )
-from noisygraph.zoo.trainer import Trainer, with_link_loss
+from noisygraph.zoo.trainer import Trainer
 
 _MOMENTUM = 0.9
 _BYTES_PER_PAIR = 80
@@ -115,6 +115,7 @@ class ProGNN(Model):
     citation = "Jin et al., Graph Structure Learning for Robust Graph Neural Networks, KDD 2020"
     addresses = ("edges",)
     cost = "O(N³) time, O(N²) memory"
+    tied_to_graph = True
     presets = {
         "cora-metattack": Preset({"lambda_": 1e-3, "lr": 5e-4, "epochs": 1000}),
         "citeseer-metattack": Preset({"lambda_": 1e-4, "lr": 5e-4, "epochs": 1000}),

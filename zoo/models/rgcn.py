@@ -7,8 +7,8 @@ from torch.nn.functional import elu
 
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.optimizer import Adam, Optimizer
-from noisygraph.zoo.parts.layers import Linear
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, Normalise, Preset, Range, Training, Weight, Width
 from noisygraph.zoo.sparse import Matrix, SparseMatrix

@@ -3,10 +3,10 @@ from functools import partial
 from torch import Tensor
 
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.nn.edge_predictor import learned_edges
+from noisygraph.zoo.nn.layers import TwoLayerGCN
+from noisygraph.zoo.nn.structure_learner import Roughness, StructureLearner, StructureSettings
 from noisygraph.zoo.optimizer import Adam
-from noisygraph.zoo.parts.edge_predictor import learned_edges
-from noisygraph.zoo.parts.layers import TwoLayerGCN
-from noisygraph.zoo.parts.structure_learner import Roughness, StructureLearner, StructureSettings
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import (
     Dropout,
@@ -71,7 +71,7 @@ class RSGNN(Model):
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings
-        self.learner = StructureLearner(graph, settings, self.finder(settings))
+        self.learner = StructureLearner(graph, settings, self.neighbor_search(settings))
         self.network = TwoLayerGCN(
             graph.num_features, settings.hidden, graph.num_classes, settings.dropout
         )

@@ -6,17 +6,17 @@ from torch import Tensor
 
 from noisygraph.zoo.functional import unit_rows
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.candidates import link_pattern, similar_pairs, unlinked
-from noisygraph.zoo.parts.edge_predictor import (
+from noisygraph.zoo.nn.candidates import link_pattern, similar_pairs, unlinked
+from noisygraph.zoo.nn.edge_predictor import (
     GraphEdgePredictor,
     Negatives,
     Threshold,
     learned_edges,
     predicted_edges,
 )
-from noisygraph.zoo.parts.layers import TwoLayerGCN
-from noisygraph.zoo.parts.noise_governance import GovernanceSettings, governed_loss
-from noisygraph.zoo.parts.peers import PeerPrediction, Peers, on_average
+from noisygraph.zoo.nn.layers import TwoLayerGCN
+from noisygraph.zoo.nn.noise_governance import GovernanceSettings, governed_loss
+from noisygraph.zoo.nn.peers import PeerPrediction, Peers, on_average
 from noisygraph.zoo.prediction import EdgeScores, Validator
 from noisygraph.zoo.settings import (
     Count,
@@ -50,7 +50,7 @@ class RTGNN(Model):
     Departures: selection is on the two networks' mean score, and the first one predicts; the
     authors report the mean of the two accuracies. As in their program, the bar for a correction
     falls towards 1/|L|, and L_neighbours ignores edge weights; the paper is recalled, not
-    confirmed, to use 1/C and the weights. Three faults of the program are mended: observed edges
+    confirmed, to use 1/C and the weights. Three faults of the program are fixed: observed edges
     are not candidates as well, the first training node counts like any other, and k may exceed
     |L|. Nodes with no positive similarity are never candidates, non-edges are drawn in groups,
     and validation uses the graph from after the update. The defaults are for BlogCatalog.
@@ -98,8 +98,10 @@ class RTGNN(Model):
         known = self.labels.cpu().numpy() >= 0
         sides = np.flatnonzero(known), np.flatnonzero(~known)
         across = [
-            similar_pairs(graph.features, askers, base, settings.k, self.finder(settings))
-            for askers, base in (sides, sides[::-1])
+            similar_pairs(
+                graph.features, queries, index, settings.k, self.neighbor_search(settings)
+            )
+            for queries, index in (sides, sides[::-1])
         ]
         self.candidates = link_pattern(graph, unlinked(graph, np.concatenate(across)))
 

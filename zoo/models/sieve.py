@@ -6,9 +6,9 @@ from torch import Tensor, nn
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import log_softmax, mean, softmax, unit_rows
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.nn.layers import Linear, TwoLayerMLP
+from noisygraph.zoo.nn.propagation import personalised_pagerank
 from noisygraph.zoo.optimizer import Adam
-from noisygraph.zoo.parts.layers import Linear, TwoLayerMLP
-from noisygraph.zoo.parts.propagation import personalised_pagerank
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import (
     Count,
@@ -56,6 +56,7 @@ class Sieve(Model):
     addresses = ("features", "edges", "labels")
     cost = "O(E), and two searches for similar nodes"
     reconstructs_edges = True
+    tied_to_graph = True
     search_space = {
         "weight_decay": Range(0.01, 0.3, log=True),
         "restart": Range(0.05, 0.3),
@@ -124,8 +125,8 @@ class Sieve(Model):
         self.label_trust = nn.Buffer(torch.ones(len(self.labelled)))
 
     def groundwork(self) -> Groundwork:
-        settings, finder = self.settings, self.finder(self.settings)
-        return Groundwork(self.graph, finder, self.width, settings.k, settings.judge_rows)
+        settings, search = self.settings, self.neighbor_search(self.settings)
+        return Groundwork(self.graph, search, self.width, settings.k, settings.judge_rows)
 
     def learn(self, validate: Validator | None) -> None:
         self.sift(self.groundwork())
@@ -160,7 +161,7 @@ class Sieve(Model):
             judge.add_diffusion(trusted[1].index_add(0, self.labelled, labels), self.edge_trust)
         trust, self.notes["edge_noise_share"] = judge(trusted, self.edge_trust)
         if beliefs is not None:
-            agreement = self.graph.edge_pattern.dots(beliefs, beliefs / self.shares).sqrt()
+            agreement = self.graph.edge_pattern.sddmm(beliefs, beliefs / self.shares).sqrt()
             trust = trust * agreement / (trust * agreement + 1 - trust + 1e-6)
         self.edge_trust = trust * discount * judge.second_opinion(trusted, discount)
 
@@ -208,7 +209,7 @@ class Sieve(Model):
             if epoch % max(settings.epochs // _NETWORK_REFRESHES, 20) == 0:
                 beliefs = self.network_beliefs() if epoch else self.linear_beliefs()
                 own = own_targets(self.smoothed(beliefs, adjacency), self.shares)
-            adam.lr = settings.lr * min(1, 2 * (1 - epoch / settings.epochs))
+            adam.param_groups[0]["lr"] = settings.lr * min(1, 2 * (1 - epoch / settings.epochs))
             loss = self.sampled_loss(lambda inputs: network.train()(inputs).logits, own, batch)
             trainer.step(loss + self.scarcity**3 * self.decay(network.first, network.second), adam)
             trainer.check(self.predict)

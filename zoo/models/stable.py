@@ -13,15 +13,15 @@ from noisygraph.snapshots.arrays import Ints, as_rows
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.functional import unit_rows
 from noisygraph.zoo.links import binary_loss
-from noisygraph.zoo.model import Model
+from noisygraph.zoo.model import Model, train
+from noisygraph.zoo.neighbors.search import NeighborSearch
+from noisygraph.zoo.nn.candidates import both_ways, link_pattern, similar_pairs
+from noisygraph.zoo.nn.edge_predictor import learned_edges
+from noisygraph.zoo.nn.layers import Linear
+from noisygraph.zoo.nn.pygcn import pygcn
 from noisygraph.zoo.observed import Observed, numpy_generator
 from noisygraph.zoo.optimizer import Adam
-from noisygraph.zoo.parts.candidates import both_ways, link_pattern, similar_pairs
-from noisygraph.zoo.parts.edge_predictor import learned_edges
-from noisygraph.zoo.parts.layers import Linear
-from noisygraph.zoo.parts.pygcn import pygcn
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Score, Validator
-from noisygraph.zoo.search.finder import Finder
 from noisygraph.zoo.settings import (
     Count,
     Dropout,
@@ -36,7 +36,7 @@ from noisygraph.zoo.settings import (
     Width,
 )
 from noisygraph.zoo.sparse import Matrix, SparseMatrix
-from noisygraph.zoo.trainer import Trainer, train
+from noisygraph.zoo.trainer import Trainer
 
 
 def jaccard(graph: Observed) -> Tensor:
@@ -63,13 +63,13 @@ def propagation(graph: Observed, links: Ints, loop: float, power: float = -0.5) 
     return SparseMatrix(pattern, weights * pattern.at_rows(scale))
 
 
-def refine(graph: Observed, h: Tensor, t2: float, k: int, finder: Finder) -> Ints:
+def refine(graph: Observed, h: Tensor, t2: float, k: int, search: NeighborSearch) -> Ints:
     """(M, 2) The edges with cos(h_i, h_j) > t₂, and those into each node from its `k` nearest."""
     unit = unit_rows(h)
-    kept = both_ways(graph.edges[(graph.edge_pattern.dots(unit, unit) > t2).cpu().numpy()])
+    kept = both_ways(graph.edges[(graph.edge_pattern.sddmm(unit, unit) > t2).cpu().numpy()])
     reliable = np.flatnonzero(np.bincount(kept[:, 0]) > 1)
     nodes = np.arange(graph.num_nodes)
-    similar = similar_pairs(as_rows(h.cpu().numpy()), nodes, reliable, k, finder)
+    similar = similar_pairs(as_rows(h.cpu().numpy()), nodes, reliable, k, search)
     return np.concatenate([kept, similar[:, ::-1]])
 
 
@@ -208,7 +208,7 @@ class STABLE(Model):
     def learn(self, validate: Validator | None) -> None:
         graph, settings = self.graph, self.settings
         self.pretrain()
-        links = refine(graph, self.h, settings.t2, settings.k, self.finder(settings))
+        links = refine(graph, self.h, settings.t2, settings.k, self.neighbor_search(settings))
         self.refined = torch.as_tensor(links, device=graph.device)
         train(self, validate, [Adam(self.network.parameters(), settings.lr, settings.weight_decay)])
 

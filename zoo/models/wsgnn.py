@@ -10,10 +10,10 @@ from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.devices import require_memory
 from noisygraph.zoo.functional import log_softmax, mean, unit_rows
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.blocks import sum_over_blocks, transposed_rows
-from noisygraph.zoo.parts.layers import TwoLayerMLP
-from noisygraph.zoo.parts.propagation import personalised_pagerank, propagate_prediction
-from noisygraph.zoo.parts.similarity import CosineLearner, graph_rows
+from noisygraph.zoo.nn.blocks import sum_over_blocks, transposed_rows
+from noisygraph.zoo.nn.layers import TwoLayerMLP
+from noisygraph.zoo.nn.propagation import personalised_pagerank, propagate_prediction
+from noisygraph.zoo.nn.similarity import CosineLearner, graph_rows
 from noisygraph.zoo.prediction import EdgeScores, Prediction
 from noisygraph.zoo.settings import (
     Count,
@@ -123,8 +123,8 @@ class WSGNN(Model):
         view_bytes = 40 * self.settings.heads * entries
         if self.signed:
             job = f"WSGNN on {size:,} nodes with negative features"
-            mend = "Shift the features so that none is negative, and set edge_part=false."
-            require_memory(32 * size**2 + 2 * view_bytes, graph.device, job, mend)
+            fix = "Shift the features so that none is negative, and set edge_part=false."
+            require_memory(32 * size**2 + 2 * view_bytes, graph.device, job, fix)
         elif self.settings.edge_part:
             job = f"WSGNN's edge part on {size:,} nodes"
             require_memory(view_bytes + 12_000 * size, graph.device, job, "Set edge_part=false.")
@@ -195,5 +195,5 @@ class WSGNN(Model):
     def edge_scores(self) -> EdgeScores:
         views, edges = self.forward(self.encode()).views, self.graph.edge_pattern
         return EdgeScores(
-            edges.rows, edges.columns, {"similarity": edges.dots(views, views).relu()}
+            edges.rows, edges.columns, {"similarity": edges.sddmm(views, views).relu()}
         )

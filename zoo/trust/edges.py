@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from noisygraph.snapshots.arrays import Floats, as_rows
+from noisygraph.zoo.nn.propagation import personalised_pagerank
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.parts.propagation import personalised_pagerank
 from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
 from noisygraph.zoo.trust.mixture import Mixture, unmix
 
@@ -60,7 +60,7 @@ class EdgeJudge:
         The opinion counts for less, the more edges it would put down to noise.
         """
         edges, decoys = (
-            torch.stack(content + [pairs.dots(rows, rows) for rows in views], 1)
+            torch.stack(content + [pairs.sddmm(rows, rows) for rows in views], 1)
             for content, pairs in zip(self.content, self.pairs, strict=True)
         )
         judged, factor = (edges[:, 0] > 0.5) & (discount > 0.9), torch.ones_like(discount)
@@ -89,7 +89,7 @@ def held_out_closeness(
         spread -= spread.mean(0)
         for values, pairs, dealt in zip(closeness, patterns, folds, strict=True):
             held = (dealt == fold).nonzero().squeeze(1)
-            values[held] = pairs.select(held).dots(spread, spread)
+            values[held] = pairs.select(held).sddmm(spread, spread)
     return closeness
 
 
@@ -103,7 +103,7 @@ def similarities(pairs: Pattern, rows: Tensor, sums: Tensor, weights: Tensor) ->
     row_squares, sum_squares = rows.square().sum(1), sums.square().sum(1)
     with_own_sum = (rows * sums).sum(1)
     direct, sum_i_row_j, row_i_sum_j = (
-        pairs.dots(*sides) for sides in ((rows, rows), (sums, rows), (rows, sums))
+        pairs.sddmm(*sides) for sides in ((rows, rows), (sums, rows), (rows, sums))
     )
     length_i, length_j = (
         (own(sum_squares) - 2 * w * mixed + w * w * other(row_squares)).clamp_min(0).sqrt()
@@ -112,7 +112,9 @@ def similarities(pairs: Pattern, rows: Tensor, sums: Tensor, weights: Tensor) ->
     )
     crossed = (sum_i_row_j - w * at_j(row_squares)) / length_i
     crossed += (row_i_sum_j - w * at_i(row_squares)) / length_j
-    around = pairs.dots(sums, sums) - w * (at_i(with_own_sum) + at_j(with_own_sum)) + w * w * direct
+    around = (
+        pairs.sddmm(sums, sums) - w * (at_i(with_own_sum) + at_j(with_own_sum)) + w * w * direct
+    )
     return [direct, crossed, around / (length_i * length_j)]
 
 

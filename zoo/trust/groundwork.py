@@ -5,8 +5,8 @@ from dataclasses import replace
 import torch
 
 from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.search.finder import Finder
 from noisygraph.zoo.sparse import SparseMatrix
 from noisygraph.zoo.trust.embedding import balanced, principal_rows, reweighted
 from noisygraph.zoo.trust.rows import Lookalikes
@@ -17,15 +17,15 @@ class Groundwork:
     """The rows' first trust and embedding, the lookalike edges, and each row's `k` similar ones."""
 
     def __init__(
-        self, graph: Observed, finder: Finder, width: int, k: int, judge_rows: bool
+        self, graph: Observed, search: NeighborSearch, width: int, k: int, judge_rows: bool
     ) -> None:
         words = replace(graph, features=balanced(graph.features))
         everyone = torch.ones(graph.num_nodes, device=graph.device)
         self.prior = corpus_trust(words) if judge_rows else everyone
-        self.lookalikes = Lookalikes(graph, words.features, finder)
+        self.lookalikes = Lookalikes(graph, words.features, search)
         self.scaled = reweighted(words, self.prior)
         self.rows = principal_rows(self.scaled.x, self.prior, width)
         trusted = as_rows((self.rows * (self.prior > 0.5)[:, None]).cpu().numpy())
-        nearest = finder.neighbour_graph(trusted, k)
+        nearest = search.neighbour_graph(trusted, k)
         both_ways = (nearest + nearest.T) / 2
         self.similar = SparseMatrix.from_scipy(both_ways, graph.device, symmetric=True)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from noisygraph.snapshots.arrays import Rows
+from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.search.finder import Finder
 from noisygraph.zoo.trust.mixture import chance_of_real, contrast, noise_share
 
 # Nodes are grouped by the sum of 1/rank over their most similar nodes that are also neighbours.
@@ -24,10 +24,10 @@ class Lookalikes:
     A wrong row attracts such edges, so they cannot vouch for it. The other edges can.
     """
 
-    def __init__(self, graph: Observed, features: Rows, finder: Finder) -> None:
+    def __init__(self, graph: Observed, features: Rows, search: NeighborSearch) -> None:
         size, device = graph.num_nodes, graph.device
         k = min(max(2, round(len(graph.edges) / size)), _MOST_SIMILAR)
-        found, cosines = finder.nearest_others(features, k)
+        found, cosines = search.nearest_others(features, k)
         found[cosines <= 0] = -1
         self.graph = graph
         # For each edge and each of its two ends, 1/rank of the other end among the most similar.

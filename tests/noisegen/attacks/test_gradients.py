@@ -11,7 +11,7 @@ from noisygraph.noisegen.attacks.minmax import ascend, flipped
 from noisygraph.noisegen.attacks.pair_gradient import PairGradient
 from noisygraph.noisegen.attacks.propagation import Propagation
 from noisygraph.snapshots import pairs
-from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.sparse import as_matrix
 
 SIZE = 90

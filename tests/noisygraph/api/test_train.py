@@ -76,7 +76,7 @@ def test_settings_override_a_preset(graph):
         (["--model", "gcn", "--set", "seed=1"], "own option"),
         (["--model", "pringle", "--set", "preset=cora"], "cora-clean"),
         (["--model", "gcn", "--seed", "-1"], "out of range"),
-        (["--model", "gcn", "--device", "cuda:9"], "--device cpu"),
+        (["--model", "gcn", "--device", "cuda:9"], "cpu"),
         (["--model", "gcn", "--out", "graph"], "overlaps"),
         (["--model", "missing.py"], "does not exist"),
     ],
@@ -100,7 +100,7 @@ def test_a_run_of_ones_own_model_loads_no_code(cli, graph, own_model):
     with pytest.raises(ng.InputError, match="not built in"):
         run.predict(graph)
     with pytest.raises(ng.InputError, match="other data"):
-        run.predict(ng.planted(seed=1), model=str(own_model))
+        run.predict(ng.planted(features=50), model=str(own_model))
 
 
 def test_a_broken_model_file_is_named_with_its_line(cli, graph, tmp_path):

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from noisygraph.zoo.models.airgnn import AirGNN, has_stalled
-from noisygraph.zoo.parts.adaptive_residual import propagate
+from noisygraph.zoo.nn.adaptive_residual import propagate
 from noisygraph.zoo.trainer import Epoch
 from tests.zoo import dense
 

@@ -5,9 +5,9 @@ import torch
 from torch.nn import functional as F
 
 from noisygraph.zoo.models.combination import Combination
-from noisygraph.zoo.parts.adaptive_residual import propagate
-from noisygraph.zoo.parts.noise_governance import governed_loss
-from noisygraph.zoo.parts.structure_learner import Roughness
+from noisygraph.zoo.nn.adaptive_residual import propagate
+from noisygraph.zoo.nn.noise_governance import governed_loss
+from noisygraph.zoo.nn.structure_learner import Roughness
 from tests.zoo import dense
 
 

@@ -3,7 +3,7 @@ import torch
 from torch.nn import functional as F
 
 from noisygraph.zoo.models.coteaching_plus import CoteachingPlus
-from noisygraph.zoo.parts.peers import PeerPrediction
+from noisygraph.zoo.nn.peers import PeerPrediction
 from tests.zoo import dense
 
 # All four labels are class 0. The networks disagree on nodes 1 to 3.
@@ -41,6 +41,8 @@ def test_the_rate_falls_linearly_with_less_momentum():
     (adam,) = dense.fitted(
         CoteachingPlus, dense.REALS, epochs=6, decay_from=1 / 3, lr=0.4
     ).optimizers()
-    rates, momenta = zip(*[adam.step() or (adam.lr, adam.betas[0]) for _ in range(6)], strict=True)
+    (group,) = adam.param_groups
+    steps = [adam.step() or (group["lr"], group["betas"][0]) for _ in range(6)]
+    rates, momenta = zip(*steps, strict=True)
     assert rates == pytest.approx([0.4, 0.4, 0.4, 0.3, 0.2, 0.1])
     assert momenta == (0.9, 0.9, 0.1, 0.1, 0.1, 0.1)

@@ -11,7 +11,7 @@ from torch.testing import assert_close
 import noisygraph as ng
 from noisygraph.snapshots.arrays import as_rows
 from noisygraph.zoo.models.ggp import tf_idf
-from noisygraph.zoo.parts.robust_max import chance_of_largest, class_probabilities
+from noisygraph.zoo.nn.robust_max import chance_of_largest, class_probabilities
 from noisygraph.zoo.sparse import SparseMatrix
 from tests.zoo import dense
 

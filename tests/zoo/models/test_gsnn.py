@@ -8,7 +8,7 @@ from torch.testing import assert_close
 import noisygraph as ng
 from noisygraph.zoo import fitting
 from noisygraph.zoo.models.gsnn_m import GSNNMean
-from noisygraph.zoo.parts.gsnn import sample_classes
+from noisygraph.zoo.nn.gsnn import sample_classes
 
 SNAPSHOT = ng.planted(nodes=50, edges=120, features=30)
 

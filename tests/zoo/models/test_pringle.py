@@ -6,8 +6,8 @@ from torch.testing import assert_close
 
 import noisygraph as ng
 from noisygraph.zoo.models.pringle import homophily_loss
-from noisygraph.zoo.parts.feature_losses import feature_loss
-from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.nn.feature_losses import feature_loss
+from noisygraph.zoo.nn.layers import Linear
 from tests.zoo import dense
 
 SNAPSHOT = ng.planted(nodes=50, edges=120, features=30, words=6)

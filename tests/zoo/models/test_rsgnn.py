@@ -3,7 +3,7 @@ import torch
 from torch.testing import assert_close
 
 from noisygraph.zoo.models.rsgnn import RSGNN
-from noisygraph.zoo.parts.structure_learner import Roughness
+from noisygraph.zoo.nn.structure_learner import Roughness
 from tests.zoo import dense
 
 

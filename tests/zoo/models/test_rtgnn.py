@@ -4,8 +4,8 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 from noisygraph.zoo.models.rtgnn import RTGNN
-from noisygraph.zoo.parts.noise_governance import governed_loss
-from noisygraph.zoo.parts.peers import PeerPrediction, on_average
+from noisygraph.zoo.nn.noise_governance import governed_loss
+from noisygraph.zoo.nn.peers import PeerPrediction, on_average
 from noisygraph.zoo.prediction import Score
 from tests.zoo import dense
 

@@ -3,7 +3,7 @@ import torch
 from torch.nn import functional as F
 
 from noisygraph.snapshots.arrays import as_rows
-from noisygraph.zoo.parts.noise_governance import GovernanceSettings, governed_loss
+from noisygraph.zoo.nn.noise_governance import GovernanceSettings, governed_loss
 from noisygraph.zoo.sparse import SparseMatrix
 from tests.zoo import dense
 

@@ -33,7 +33,7 @@ def skip_gram_loss(embedding: Tensor, contexts: Tensor, negatives: Tensor) -> Te
     others = torch.cat([contexts, negatives], 1)
     size, count = others.shape
     offsets = torch.arange(0, size * count + 1, count, dtype=torch.int32, device=others.device)
-    dots = Pattern(offsets, others.flatten(), (size, size)).dots(embedding, embedding)
+    dots = Pattern(offsets, others.flatten(), (size, size)).sddmm(embedding, embedding)
     near, far = dots.view(size, count).tensor_split([contexts.shape[1]], dim=1)
     return binary_loss(near.flatten(), far.flatten())
 

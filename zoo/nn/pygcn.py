@@ -2,7 +2,7 @@
 
 from torch import nn
 
-from noisygraph.zoo.parts.layers import TwoLayerGCN
+from noisygraph.zoo.nn.layers import TwoLayerGCN
 
 
 def pygcn(inputs: int, hidden: int, outputs: int, dropout: float) -> TwoLayerGCN:

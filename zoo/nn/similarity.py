@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from noisygraph.zoo.parts.blocks import transposed_rows
+from noisygraph.zoo.nn.blocks import transposed_rows
 from noisygraph.zoo.sparse import Matrix, Operator, Pattern, SparseMatrix
 
 # A row sums to 0 if its node has no features, and otherwise to at least its diagonal's 1.

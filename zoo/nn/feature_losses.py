@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.autograd import Function
 from torch.nn.functional import softplus
 
+from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.parts.layers import Linear
 
 _BLOCK_ROWS, _BLOCK_COLUMNS = 4096, 256
 _FACTORS_PER_LOG = 8

@@ -4,7 +4,7 @@ import scipy.sparse as sp
 
 import noisygraph as ng
 from noisygraph.snapshots.arrays import as_rows
-from noisygraph.zoo.search.finder import Finder
+from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.settings import SearchSettings
 
 GRAPH = ng.planted(nodes=600, edges=2400)
@@ -12,7 +12,7 @@ APPROXIMATE = {"search": "approximate", "search_budget": 100}
 
 
 def approximate(budget):
-    return Finder(SearchSettings(search="approximate", search_budget=budget))
+    return NeighborSearch(SearchSettings(search="approximate", search_budget=budget))
 
 
 def all_cosines(rows):
@@ -22,7 +22,10 @@ def all_cosines(rows):
 
 def test_the_neighbour_graph_skips_a_row_itself_and_unrelated_rows():
     rows = as_rows([[1, 1, 0], [1, 0, 0], [0, 0, 1], [0, 0, 0]])
-    assert np.argwhere(Finder().neighbour_graph(rows, 2).toarray()).tolist() == [[0, 1], [1, 0]]
+    assert np.argwhere(NeighborSearch().neighbour_graph(rows, 2).toarray()).tolist() == [
+        [0, 1],
+        [1, 0],
+    ]
 
 
 @pytest.mark.parametrize(("features", "words"), [(24, 0), (200, 12), (3000, 40)])
@@ -41,10 +44,10 @@ def test_the_recorded_recall_is_the_true_one_and_rises_with_the_budget():
     best = np.argsort(np.eye(2000) * 3 - all_cosines(rows))[:, :10]
     recalls = []
     for budget in (50, 1000):
-        finder = approximate(budget)
-        found, _ = finder.nearest_others(rows, 10)
+        search = approximate(budget)
+        found, _ = search.nearest_others(rows, 10)
         recalls.append((best[:, :, None] == found[:, None]).any(2).mean())
-        assert finder.notes["search_recall"] == pytest.approx(recalls[-1], abs=0.04)
+        assert search.notes["search_recall"] == pytest.approx(recalls[-1], abs=0.04)
     assert recalls[0] < 0.6 and recalls[1] > 0.9
 
 

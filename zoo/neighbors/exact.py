@@ -26,69 +26,69 @@ _SPARE, _ROUNDING_MARGIN = 8, 2e-3
 
 def nearest(
     queries: Rows,
-    base: Rows,
+    index: Rows,
     k: int,
     *,
     exclude: Rows | None = None,
     device: torch.device | str = "cpu",
 ) -> tuple[Ints, Floats]:
-    """For each query, the `k` most cosine-similar rows of `base`, and their cosines.
+    """For each query, the `k` most cosine-similar rows of `index`, and their cosines.
 
-    `exclude` is a (queries, base) pattern of pairs to skip. Both results are (queries, k), best
+    `exclude` is a (queries, index) pattern of pairs to skip. Both results are (queries, k), best
     first; where fewer than `k` rows are left, they are padded with -1 and -inf. An all-zero row
     has cosine 0 with every row. For rows other than counts, cosines are good to about 1e-3.
     """
     indices = np.full((queries.shape[0], k), -1, dtype=np.int64)
     cosines = np.full(indices.shape, -np.inf)
-    if indices.size == 0 or base.shape[0] == 0:
+    if indices.size == 0 or index.shape[0] == 0:
         return indices, cosines
-    if _are_counts(queries) and _are_counts(base):
-        found, scores = _search(queries, base, k, exclude, device, divide=True)
+    if _are_counts(queries) and _are_counts(index):
+        found, scores = _search(queries, index, k, exclude, device, divide=True)
         lengths = _squared_lengths(queries).clip(min=1)[:, None]
         np.sqrt(scores / lengths, out=scores, where=scores > 0)
     else:
-        found, scores = _search(_rounded(queries), _rounded(base), k + _SPARE, exclude, device)
-        found, scores = _settle_close_calls(queries, base, k, found, scores / _LENGTH**2)
+        found, scores = _search(_rounded(queries), _rounded(index), k + _SPARE, exclude, device)
+        found, scores = _settle_close_calls(queries, index, k, found, scores / _LENGTH**2)
     width = min(k, found.shape[1])
     indices[:, :width], cosines[:, :width] = found[:, :width], scores[:, :width]
     indices[np.isneginf(cosines)] = -1
     return indices, cosines
 
 
-def pair_cosines(queries: Rows, base: Rows, askers: Ints, found: Ints) -> Floats:
-    """The cosine of `queries[askers[i]]` and `base[found[i]]`, in float64. `askers` is sorted."""
-    if is_dense(base):
-        shape = queries.shape[0], base.shape[0]
-        pattern = Pattern.from_sorted(torch.as_tensor(askers), torch.as_tensor(found), shape)
-        sides = (torch.as_tensor(rows.toarray()).double() for rows in (queries, base))
-        products = pattern.dots(*sides).numpy()
+def pair_cosines(queries: Rows, index: Rows, owners: Ints, found: Ints) -> Floats:
+    """The cosine of `queries[owners[i]]` and `index[found[i]]`, in float64. `owners` is sorted."""
+    if is_dense(index):
+        shape = queries.shape[0], index.shape[0]
+        pattern = Pattern.from_sorted(torch.as_tensor(owners), torch.as_tensor(found), shape)
+        sides = (torch.as_tensor(rows.toarray()).double() for rows in (queries, index))
+        products = pattern.sddmm(*sides).numpy()
     else:
-        products = np.empty(len(askers))
-        step = max(1, _BLOCK_ENTRIES * base.shape[0] // max(base.nnz, 1))
-        for start in range(0, len(askers), step):
+        products = np.empty(len(owners))
+        step = max(1, _BLOCK_ENTRIES * index.shape[0] // max(index.nnz, 1))
+        for start in range(0, len(owners), step):
             block = slice(start, start + step)
-            left, right = queries[askers[block]].astype(np.float64), base[found[block]]
+            left, right = queries[owners[block]].astype(np.float64), index[found[block]]
             products[block] = left.multiply(right).sum(axis=1)
-    squares = _squared_lengths(queries)[askers] * _squared_lengths(base)[found]
+    squares = _squared_lengths(queries)[owners] * _squared_lengths(index)[found]
     cosines: Floats = products / np.sqrt(squares).clip(min=1e-300)
     return cosines
 
 
 def _search(
     queries: Rows,
-    base: Rows,
+    index: Rows,
     k: int,
     exclude: Rows | None,
     device: torch.device | str,
     divide: bool = False,
 ) -> tuple[Ints, Floats]:
-    """The largest products; with `divide`, the largest of product² / (base row's length)²."""
-    size, k = base.shape[0], min(k, base.shape[0])
+    """The largest products; with `divide`, the largest of product² / (index row's length)²."""
+    size, k = index.shape[0], min(k, index.shape[0])
     group = max(1, math.isqrt(size // k))
-    padded = sp.vstack([base, sp.csr_array((-size % group, base.shape[1]))], "csr", np.float32)
+    padded = sp.vstack([index, sp.csr_array((-size % group, index.shape[1]))], "csr", np.float32)
     operand = as_matrix(padded, device)
     lengths = torch.as_tensor(_squared_lengths(padded).clip(min=1), device=device).float()
-    step = max(_MIN_BLOCK_QUERIES, _BLOCK_ENTRIES // max(base.shape) // 64 * 64)
+    step = max(_MIN_BLOCK_QUERIES, _BLOCK_ENTRIES // max(index.shape) // 64 * 64)
     found = np.empty((queries.shape[0], k), dtype=np.int64)
     best = np.empty(found.shape)
     scores = torch.empty(0, device=device)
@@ -103,8 +103,8 @@ def _search(
             scores.square_().div_(lengths[:, None])
         scores[size:] = -torch.inf
         if exclude is not None:
-            asker, skipped = torch.as_tensor(np.stack(exclude[block].tocoo().coords), device=device)
-            scores[skipped, asker] = -torch.inf
+            owner, skipped = torch.as_tensor(np.stack(exclude[block].tocoo().coords), device=device)
+            scores[skipped, owner] = -torch.inf
         found[block], best[block] = (part.cpu().numpy() for part in _top(scores, k, group))
     return found, best
 
@@ -127,13 +127,13 @@ def _rank(scores: Tensor, numbers: Tensor, k: int) -> Tensor:
 
 
 def _settle_close_calls(
-    queries: Rows, base: Rows, k: int, found: Ints, cosines: Floats
+    queries: Rows, index: Rows, k: int, found: Ints, cosines: Floats
 ) -> tuple[Ints, Floats]:
     if found.shape[1] <= k:
         return found, cosines
     last, first_out = cosines[:, k - 1, None], cosines[:, k, None]
     close = (cosines < first_out + _ROUNDING_MARGIN) & (cosines > last - _ROUNDING_MARGIN)
-    cosines[close] = pair_cosines(queries, base, close.nonzero()[0], found[close])
+    cosines[close] = pair_cosines(queries, index, close.nonzero()[0], found[close])
     order = np.lexsort((found, -cosines.round(12)))
     return np.take_along_axis(found, order, 1), np.take_along_axis(cosines, order, 1)
 

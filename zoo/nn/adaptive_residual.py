@@ -6,9 +6,9 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from noisygraph.snapshots.support.settings import Settings
+from noisygraph.zoo.nn.layers import TwoLayerMLP
+from noisygraph.zoo.nn.propagation import propagate_prediction
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.parts.layers import TwoLayerMLP
-from noisygraph.zoo.parts.propagation import propagate_prediction
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Count
 from noisygraph.zoo.sparse import Matrix, Operator

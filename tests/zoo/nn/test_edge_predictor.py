@@ -6,7 +6,7 @@ from torch.testing import assert_close
 
 import noisygraph as ng
 from noisygraph.zoo.evaluator import observe
-from noisygraph.zoo.parts.edge_predictor import NonEdges
+from noisygraph.zoo.nn.edge_predictor import NonEdges
 from tests.zoo import dense
 
 

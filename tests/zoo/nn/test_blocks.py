@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
-from noisygraph.zoo.parts.blocks import contrastive_loss
+from noisygraph.zoo.nn.blocks import contrastive_loss
 from tests.zoo import dense
 
 

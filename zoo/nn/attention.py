@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from noisygraph.zoo.functional import dropout
-from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix
 
 

@@ -5,7 +5,7 @@ from numpy.testing import assert_allclose
 
 import noisygraph as ng
 from noisygraph.snapshots import pairs
-from noisygraph.zoo.parts.block_model import BlockModel
+from noisygraph.zoo.nn.block_model import BlockModel
 
 GRAPH = ng.planted(nodes=60, edges=300, homophily=0.9).graph
 ADJACENCY = pairs.adjacency(GRAPH.edges, 60)

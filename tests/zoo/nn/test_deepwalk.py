@@ -3,7 +3,7 @@ import torch
 from torch.nn.functional import logsigmoid
 
 from noisygraph.snapshots import pairs
-from noisygraph.zoo.parts.deepwalk import random_walks, skip_gram_loss
+from noisygraph.zoo.nn.deepwalk import random_walks, skip_gram_loss
 from noisygraph.zoo.sparse import Pattern
 from tests.zoo import dense
 

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from noisygraph.snapshots.arrays import Rows
+from noisygraph.zoo.nn.edge_losses import reconstruction_loss
+from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.parts.edge_losses import reconstruction_loss
-from noisygraph.zoo.parts.layers import TwoLayerGCN
 from noisygraph.zoo.prediction import EdgeScores
 from noisygraph.zoo.sparse import Pattern, SparseMatrix
 
@@ -95,7 +95,7 @@ class GraphEdgePredictor(nn.Module):
         graph = self.graph
         non_edges = NonEdges(graph, self.negatives)
         return reconstruction_loss(
-            graph.num_nodes, graph.edge_pattern.dots(z, z) - 1, non_edges.dots(z)
+            graph.num_nodes, graph.edge_pattern.sddmm(z, z) - 1, non_edges.dots(z)
         )
 
 
@@ -108,9 +108,9 @@ def predicted_edges(
     candidates: Pattern, z: Tensor, threshold: float, *, symmetric: bool = False
 ) -> SparseMatrix:
     """The candidates whose z_i·z_j survives the threshold, with that as their weight."""
-    scores = candidates.dots(z.detach(), z.detach())
+    scores = candidates.sddmm(z.detach(), z.detach())
     kept = candidates.select(survives(scores, threshold).nonzero().squeeze(1))
-    return SparseMatrix(kept, kept.dots(z, z), symmetric)
+    return SparseMatrix(kept, kept.sddmm(z, z), symmetric)
 
 
 def learned_edges(graph: Observed, *edge_sets: SparseMatrix) -> EdgeScores:

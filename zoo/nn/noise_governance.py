@@ -7,7 +7,7 @@ from torch import Tensor
 
 from noisygraph.snapshots.support.settings import Settings, Share
 from noisygraph.zoo.functional import log_softmax, mean
-from noisygraph.zoo.parts.edge_losses import neighbour_divergence
+from noisygraph.zoo.nn.edge_losses import neighbour_divergence
 from noisygraph.zoo.settings import Weight
 from noisygraph.zoo.sparse import SparseMatrix
 

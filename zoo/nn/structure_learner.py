@@ -7,12 +7,12 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
 from noisygraph.zoo.functional import softmax
+from noisygraph.zoo.neighbors.search import NeighborSearch
+from noisygraph.zoo.nn.candidates import both_ways, link_pattern, similar_pairs
+from noisygraph.zoo.nn.edge_losses import reconstruction_loss
+from noisygraph.zoo.nn.edge_predictor import Negatives, NonEdges, Threshold, predicted_edges
+from noisygraph.zoo.nn.layers import TwoLayerMLP
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.parts.candidates import both_ways, link_pattern, similar_pairs
-from noisygraph.zoo.parts.edge_losses import reconstruction_loss
-from noisygraph.zoo.parts.edge_predictor import Negatives, NonEdges, Threshold, predicted_edges
-from noisygraph.zoo.parts.layers import TwoLayerMLP
-from noisygraph.zoo.search.finder import Finder
 from noisygraph.zoo.settings import LearningRate, SearchSettings, Weight, Width
 from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
 
@@ -41,12 +41,12 @@ class StructureSettings(SearchSettings):
     """The learning rate of the edge network."""
 
 
-def candidate_edges(graph: Observed, n_p: int, finder: Finder) -> Pattern:
+def candidate_edges(graph: Observed, n_p: int, search: NeighborSearch) -> Pattern:
     """The edges and, unless `n_p` is 0, self-loops and each node's later similar nodes."""
     if n_p == 0:
         return graph.adjacency.pattern
     nodes = np.arange(graph.num_nodes)
-    similar = similar_pairs(graph.features, nodes, nodes, n_p, finder)
+    similar = similar_pairs(graph.features, nodes, nodes, n_p, search)
     later, loops = similar[similar[:, 0] < similar[:, 1]], np.stack([nodes, nodes], axis=1)
     return link_pattern(graph, both_ways(np.concatenate([graph.edges, later, loops])))
 
@@ -54,12 +54,14 @@ def candidate_edges(graph: Observed, n_p: int, finder: Finder) -> Pattern:
 class StructureLearner(nn.Module):
     """z = MLP(X). Every candidate, observed or not, weighs z_i·z_j if that reaches τ."""
 
-    def __init__(self, graph: Observed, settings: StructureSettings, finder: Finder) -> None:
+    def __init__(
+        self, graph: Observed, settings: StructureSettings, search: NeighborSearch
+    ) -> None:
         super().__init__()
         self.graph, self.settings = graph, settings
         width = settings.edge_hidden
         self.network = TwoLayerMLP(graph.num_features, width, width, dropout=0, input_dropout=0)
-        self.candidates = candidate_edges(graph, settings.n_p, finder)
+        self.candidates = candidate_edges(graph, settings.n_p, search)
         edges, squares = graph.edge_pattern, graph.feature_lengths.square()
         distances = (
             edges.at_rows(squares) + edges.at_columns(squares) - 2 * graph.feature_dots(edges)
@@ -84,7 +86,7 @@ class StructureLearner(nn.Module):
         non_edges = NonEdges(graph, self.settings.negatives)
         return reconstruction_loss(
             graph.num_nodes,
-            (graph.edge_pattern.dots(z, z) - 1) * self.edge_trust,
+            (graph.edge_pattern.sddmm(z, z) - 1) * self.edge_trust,
             non_edges.dots(z) * self._stretch(non_edges.squared_distances()),
         )
 

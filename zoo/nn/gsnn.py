@@ -10,7 +10,7 @@ from torch.distributions import Normal
 
 from noisygraph.zoo.functional import cross_entropy, dropout, gumbel_softmax, log_softmax, softmax
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.parts.layers import Linear
+from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
     Dropout,
@@ -78,6 +78,7 @@ class GSNN(Model):
     A variant supplies the graph layers of q₁ (`infer`) and of p (`classify`).
     """
 
+    version = 2
     citation = "Wang et al., Graph Stochastic Neural Networks, NeurIPS 2020"
     addresses = ("edges", "scarce labels")
     search_space = {

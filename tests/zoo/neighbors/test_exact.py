@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from noisygraph.snapshots.arrays import as_rows
-from noisygraph.zoo.search.exact import nearest
+from noisygraph.zoo.neighbors.exact import nearest
 
 devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 
@@ -15,11 +15,11 @@ devices = pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=p
 @given(st.integers(1, 60), st.integers(1, 9), st.sampled_from([0.1, 0.6]), st.integers(0, 99))
 def test_binary_rows_rank_as_exact_fractions_do(device, size, k, density, seed):
     rng = np.random.default_rng(seed)
-    queries, base = (rng.random((rows, 12)) < density for rows in (5, size))
+    queries, index = (rng.random((rows, 12)) < density for rows in (5, size))
     exclude = rng.random((5, size)) < 0.2
-    found, _ = nearest(as_rows(queries), as_rows(base), k, exclude=as_rows(exclude), device=device)
+    found, _ = nearest(as_rows(queries), as_rows(index), k, exclude=as_rows(exclude), device=device)
     for query, skipped, row in zip(queries, exclude, found, strict=True):
-        scores = [Fraction(int((query & b).sum()) ** 2, max(int(b.sum()), 1)) for b in base]
+        scores = [Fraction(int((query & b).sum()) ** 2, max(int(b.sum()), 1)) for b in index]
         ranked = sorted(np.flatnonzero(~skipped), key=lambda j: (-scores[j], j))
         assert row.tolist() == (ranked + [-1] * k)[:k]
 

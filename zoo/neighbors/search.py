@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import torch
 
 from noisygraph.snapshots.arrays import Floats, Ints, Rows
-from noisygraph.zoo.search import exact
+from noisygraph.zoo.neighbors import exact
 from noisygraph.zoo.settings import LARGEST_EXACT_SEARCH, SearchSettings
 
 _RECALL_QUERIES = 500
@@ -16,7 +16,7 @@ _TIE = 2e-3  # Neither search gives cosines more closely.
 
 
 @dataclass(frozen=True)
-class Finder:
+class NeighborSearch:
     """Finds the most cosine-similar rows."""
 
     settings: SearchSettings = field(default_factory=SearchSettings)
@@ -25,15 +25,17 @@ class Finder:
     """After any approximate search, it holds `search_recall`: the lowest recall measured."""
 
     def nearest(
-        self, queries: Rows, base: Rows, k: int, exclude: Rows | None = None
+        self, queries: Rows, index: Rows, k: int, exclude: Rows | None = None
     ) -> tuple[Ints, Floats]:
         """The (queries, k) row numbers and cosines that `exact.nearest` describes."""
-        if self.is_exact(base.shape[0]) or 0 in (k, queries.shape[0]):
-            return exact.nearest(queries, base, k, exclude=exclude, device=self.device)
-        from noisygraph.zoo.search import approximate
+        if self.is_exact(index.shape[0]) or 0 in (k, queries.shape[0]):
+            return exact.nearest(queries, index, k, exclude=exclude, device=self.device)
+        from noisygraph.zoo.neighbors import approximate
 
-        found, cosines = approximate.nearest(queries, base, k, exclude, self.settings.search_budget)
-        recall = self._recall(queries, base, exclude, cosines)
+        found, cosines = approximate.nearest(
+            queries, index, k, exclude, self.settings.search_budget
+        )
+        recall = self._recall(queries, index, exclude, cosines)
         self.notes["search_recall"] = min(recall, self.notes.get("search_recall", 1.0))
         return found, cosines
 
@@ -60,11 +62,11 @@ class Finder:
             wish == "exact" or fits_the_budget or (wish == "auto" and size <= LARGEST_EXACT_SEARCH)
         )
 
-    def _recall(self, queries: Rows, base: Rows, exclude: Rows | None, cosines: Floats) -> float:
+    def _recall(self, queries: Rows, index: Rows, exclude: Rows | None, cosines: Floats) -> float:
         """On evenly spaced queries, the share of the exact neighbours found, or tied with."""
         sample = slice(None, None, max(1, queries.shape[0] // _RECALL_QUERIES))
         skipped = None if exclude is None else exclude[sample]
         _, true = exact.nearest(
-            queries[sample], base, cosines.shape[1], exclude=skipped, device=self.device
+            queries[sample], index, cosines.shape[1], exclude=skipped, device=self.device
         )
         return round(float((cosines[sample] >= true[:, -1:] - _TIE).mean()), 3)
