@@ -1,18 +1,21 @@
 """The graph that every layer works on."""
 
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Flags, Ints, Rows, Strings
+from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows, Strings
+from noisygraph.snapshots.features import FeatureBlocks
 from noisygraph.snapshots.support.errors import InputError
 
 UNKNOWN = -1
+PRIVATE_FIELDS = ("purchases", "texts", "featuriser", "feature_kinds", "feature_reviewers")
 
 
 class Split(IntEnum):
@@ -44,9 +47,27 @@ class HeldOutLinks:
     """(M,) `Split.VAL` or `Split.TEST`."""
     is_edge: Flags
     """(M,) True for an edge of the clean graph, False for a stored negative."""
+    weights: Floats | None = None
+    """(M,) In a weighted graph, each held-out edge's weight, and 0 for a negative."""
 
 
-@dataclass(frozen=True, eq=False)
+class _Features:
+    """`Graph.features`: set as any matrix, held as `feature_blocks`, and read as CSR."""
+
+    def __set__(self, graph: "Graph", matrix: Any) -> None:
+        blocks = vars(graph)["feature_blocks"] = FeatureBlocks.of(matrix)
+        if blocks.dense.size == 0:
+            vars(graph)["features"] = blocks.sparse
+
+    def __get__(self, graph: "Graph | None", owner: type) -> Rows:
+        if graph is None:
+            raise AttributeError  # This tells `dataclass` that the field has no default.
+        if "features" not in vars(graph):
+            vars(graph)["features"] = graph.feature_blocks.tocsr()
+        return cast(Rows, vars(graph)["features"])
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Graph:
     """An undirected graph with node features, labels and a split.
 
@@ -55,8 +76,10 @@ class Graph:
 
     keys: Strings
     """(N,) The user's id or the ASIN of each node."""
-    features: Rows
-    """(N, F), as `noisygraph.snapshots.arrays.as_rows` gives it."""
+    features: _Features = _Features()
+    """(N, F) float32 SciPy CSR. Give an array, a sparse matrix or `FeatureBlocks`."""
+    feature_blocks: FeatureBlocks = dataclasses.field(init=False)
+    """The features as they are held. Dense columns get CSR indices only if `features` is read."""
     edges: Ints
     """(E, 2), a set as in `noisygraph.snapshots.pairs`."""
     labels: Ints
@@ -66,38 +89,62 @@ class Graph:
     class_names: tuple[str, ...]
     vocabulary: tuple[str, ...] | None = None
     """The word or column name of each feature."""
+    edge_weights: Floats | None = None
+    """(E,) float32 above 0, in the order of `edges`; None if the graph is not weighted."""
+    public_splits: Ints | None = None
+    """(K, N) The splits that came with the source, kept so that they can be restored."""
     public_split: Ints | None = None
-    """(N,) The split that came with the source, kept so that it can be restored."""
     links: HeldOutLinks | None = None
     review_words: Rows | None = None
     """(R, F) The 0/1 word row of each real review."""
+
+    # The rest is private: outside the content hash, and never published.
     purchases: Ints | None = None
-    """(P, 2) Reviewer number and node. Private: outside the content hash, and never published."""
+    """(P, 2) Reviewer number and node."""
+    texts: Strings | None = None
+    """(N,) What to show a person for each node, such as its title; "" if there is nothing."""
+    featuriser: dict[str, Any] | None = None
+    """JSON values with which the builder turns new rows of a table into these features."""
+    feature_kinds: Ints | None = None
+    """(F,) `FeatureKind` values."""
+    feature_reviewers: Ints | None = None
+    """(F,) Where words come from reviews, the number of distinct reviewers who used each."""
 
     def __post_init__(self) -> None:
-        if fault := self._find_fault():
+        if self.public_splits is None and self.public_split is not None:
+            vars(self)["public_splits"] = self.public_split[None]
+        if self.public_splits is not None:
+            vars(self)["public_split"] = self.public_splits[0]
+        if fault := next(self._faults(), None):
             raise InputError(f"The graph is not valid: {fault}.")
 
-    def _find_fault(self) -> str | None:
+    def _faults(self) -> Iterator[str]:
         if self.num_nodes == 0:
-            return "it has no node"
-        if not self.num_nodes == self.features.shape[0] == len(self.labels) == len(self.split):
-            return "keys, features, labels and split must have one entry for each node"
-        if self.features.dtype != np.float32 or not np.isfinite(self.features.data).all():
-            return "features must be finite float32 numbers"
-        if not self.features.has_canonical_format:
-            return "each row's feature indices must be sorted and distinct"
-        if self.vocabulary is not None and len(self.vocabulary) != self.num_features:
-            return "the vocabulary must name each feature"
+            yield "it has no node"
+        per_node = self.feature_blocks.dense, self.labels, self.split, self.texts
+        if any(part is not None and len(part) != self.num_nodes for part in per_node):
+            yield "keys, features, labels, split and texts must have one entry for each node"
+        per_feature = self.vocabulary, self.feature_kinds, self.feature_reviewers
+        if any(part is not None and len(part) != self.num_features for part in per_feature):
+            yield "the vocabulary, kinds and reviewer counts must have one entry for each feature"
         if self.labels.min() < UNKNOWN or self.labels.max() >= self.num_classes:
-            return f"labels must lie between -1 and {self.num_classes - 1}"
-        if self.split.min() < Split.TRAIN or self.split.max() > Split.NONE:
-            return f"each node's split must be one of {', '.join(SPLIT_NAMES)}"
+            yield f"labels must lie between -1 and {self.num_classes - 1}"
+        public = self.split[None] if self.public_splits is None else self.public_splits
+        if public.shape[1:] != (self.num_nodes,) or len(public) == 0:
+            yield "each public split must have one entry for each node"
+        if any(s.min() < Split.TRAIN or s.max() > Split.NONE for s in (self.split, public)):
+            yield f"each node's split must be one of {', '.join(SPLIT_NAMES)}"
         if not (self._is_set(self.edges) and self._is_set(self.held_out_pairs)):
-            return "edges must join known nodes and be sorted, distinct and smaller node first"
+            yield "edges must join known nodes and be sorted, distinct and smaller node first"
         if pairs.contains(self.edges, self.held_out_pairs).any():
-            return "a held-out link pair is among the observed edges"
-        return None
+            yield "a held-out link pair is among the observed edges"
+        if (weights := self.edge_weights) is not None:
+            if weights.shape != (self.num_edges,) or weights.dtype != np.float32:
+                yield "edge_weights must hold one float32 number for each edge"
+            if not (np.isfinite(weights) & (weights > 0)).all():
+                yield "edge weights must be finite and above 0"
+        if self.links is not None and (self.links.weights is None) != (weights is None):
+            yield "held-out links must have weights if, and only if, the edges do"
 
     def _is_set(self, members: Ints) -> bool:
         if members.dtype != np.int64 or members.ndim != 2 or members.shape[1] != 2:
@@ -122,7 +169,7 @@ class Graph:
 
     @property
     def num_features(self) -> int:
-        return self.features.shape[1]
+        return self.feature_blocks.shape[1]
 
     @property
     def num_classes(self) -> int:
@@ -142,6 +189,38 @@ class Graph:
         """The nodes in those parts of the split whose label is known."""
         return np.flatnonzero(np.isin(self.split, parts) & (self.labels != UNKNOWN))
 
+    def weights_of(self, edges: Ints) -> Floats | None:
+        """The weights of some of the edges (smaller node first), or None if there are none."""
+        if self.edge_weights is None:
+            return None
+        if not pairs.contains(self.edges, edges).all():
+            raise InputError("A new edge of a weighted graph needs a weight. Give `edge_weights`.")
+        return self.edge_weights[np.searchsorted(pairs.encode(self.edges), pairs.encode(edges))]
+
     def replace(self, **fields: Any) -> Self:
-        """A graph with some fields exchanged."""
-        return dataclasses.replace(self, **fields)
+        """A graph with some fields exchanged.
+
+        Edges that stay keep their weights. New edges of a weighted graph need `edge_weights`.
+        """
+        if "edges" in fields and "edge_weights" not in fields:
+            fields["edge_weights"] = self.weights_of(fields["edges"])
+        if "public_split" in fields or "public_splits" in fields:
+            fields = {"public_split": None, "public_splits": None} | fields
+        return dataclasses.replace(self, **{"features": self.feature_blocks, **fields})
+
+    def with_edges(
+        self, added: Ints, removed: Ints, weights: Floats | None = None, **fields: Any
+    ) -> Self:
+        """The graph without the edges `removed`, and then with `added`. Both are sets of pairs.
+
+        A weighted graph needs `weights`, one for each of `added`; an edge that is already there
+        keeps its own. `fields` are exchanged too, as by `replace`.
+        """
+        stays = ~pairs.contains(removed, self.edges)
+        kept = self.edges[stays]
+        is_new = ~pairs.contains(kept, added)
+        new = added[is_new]
+        places = np.searchsorted(pairs.encode(kept), pairs.encode(new))
+        if self.edge_weights is not None and weights is not None:
+            fields["edge_weights"] = np.insert(self.edge_weights[stays], places, weights[is_new])
+        return self.replace(edges=np.insert(kept, places, new, axis=0), **fields)

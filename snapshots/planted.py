@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import NonNegativeInt, PositiveInt
 
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Ints, Rows, as_rows, incidence
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, incidence
 from noisygraph.snapshots.graph import Graph
 from noisygraph.snapshots.provenance import Provenance, Step
 from noisygraph.snapshots.snapshot import Snapshot
@@ -57,12 +57,12 @@ def _simulate(shape: _Shape, seed: int) -> Snapshot:
     return Snapshot(graph, Provenance(name="simulated", recipe=(step,), simulated=True))
 
 
-def _real_rows(labels: Ints, shape: _Shape, rng: np.random.Generator) -> Rows:
+def _real_rows(labels: Ints, shape: _Shape, rng: np.random.Generator) -> Floats:
     width = shape.features
     centres = rng.standard_normal((shape.classes, width), dtype=np.float32) * 3 / width**0.5
     rows = rng.standard_normal((shape.nodes, width), dtype=np.float32)
     rows += centres[labels]
-    return as_rows(rows)
+    return rows
 
 
 def _word_rows(labels: Ints, shape: _Shape, rng: np.random.Generator) -> Rows:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
+from numpy.random import default_rng
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from noisygraph.snapshots import splits
@@ -24,7 +25,7 @@ class Scheme(Settings):
     """A way to split a graph that holds all of its edges."""
 
     @abstractmethod
-    def apply(self, graph: Graph, rng: np.random.Generator) -> Graph:
+    def apply(self, graph: Graph, seed: int) -> Graph:
         """The graph with its new split."""
 
 
@@ -35,8 +36,10 @@ class ByRatio(Scheme):
     stratified: bool = False
     """Keep the classes' proportions in each part."""
 
-    def apply(self, graph: Graph, rng: np.random.Generator) -> Graph:
-        split = splits.split_by_ratio(_labels(graph), rng, self.ratio, stratified=self.stratified)
+    def apply(self, graph: Graph, seed: int) -> Graph:
+        split = splits.split_by_ratio(
+            _labels(graph), default_rng(seed), self.ratio, stratified=self.stratified
+        )
         _require_parts(split, self.ratio, len(graph.labelled(*Split)), "labelled nodes")
         return graph.replace(split=split)
 
@@ -49,7 +52,7 @@ class PerClass(Scheme):
     val: NonNegativeInt = 30
     """Validation nodes in each class."""
 
-    def apply(self, graph: Graph, rng: np.random.Generator) -> Graph:
+    def apply(self, graph: Graph, seed: int) -> Graph:
         labels = _labels(graph)
         sizes = np.bincount(labels[labels != UNKNOWN])
         smallest = int(np.where(sizes > 0, sizes, len(labels) + 1).argmin())
@@ -57,23 +60,23 @@ class PerClass(Scheme):
             raise InputError(
                 f"The class {graph.class_names[smallest]!r} has {sizes[smallest]:,} labelled "
                 f"nodes: too few for {self.train:,} to train, {self.val:,} to validate and one to "
-                "test. Ask for fewer with --set train=N --set val=N."
+                "test. Lower the settings train and val."
             )
         counts = np.outer(sizes > 0, [self.train, self.val, 0])
         counts[:, 2] = sizes - counts.sum(axis=1)
-        return graph.replace(split=splits.split_by_class(labels, rng, counts))
+        return graph.replace(split=splits.split_by_class(labels, default_rng(seed), counts))
 
 
 class Public(Scheme):
-    """The split that came with the source."""
+    """The split that came with the source. Of K splits, seed i takes split i mod K."""
 
-    def apply(self, graph: Graph, rng: np.random.Generator) -> Graph:
-        if graph.public_split is None:
+    def apply(self, graph: Graph, seed: int) -> Graph:
+        if graph.public_splits is None:
             raise InputError(
-                "This graph came without a split. Choose another --scheme, or build "
+                "This graph came without a split. Choose another `scheme`, or build "
                 "planetoid-cora, planetoid-citeseer, pubmed, arxiv or tables with a split column."
             )
-        return graph.replace(split=graph.public_split)
+        return graph.replace(split=graph.public_splits[seed % len(graph.public_splits)])
 
 
 class Scarce(Scheme):
@@ -90,7 +93,7 @@ class Scarce(Scheme):
     stratified: bool = True
     """Keep the classes' proportions, with at least one training node in each."""
 
-    def apply(self, graph: Graph, rng: np.random.Generator) -> Graph:
+    def apply(self, graph: Graph, seed: int) -> Graph:
         if self.test is not None and round(self.share + self.test, 9) > 1:
             raise InputError(f"share={self.share} and test={self.test} exceed 1. Lower one.")
         labels = _labels(graph)
@@ -98,7 +101,7 @@ class Scarce(Scheme):
         sizes = splits.apportion(total, (self.share, 0, 1 - self.share))
         if self.test is not None:
             sizes[2] = min(sizes[2], max(round(total * self.test), 1))
-        split = splits.split_by_sizes(labels, rng, sizes, stratified=self.stratified)
+        split = splits.split_by_sizes(labels, default_rng(seed), sizes, stratified=self.stratified)
         _require_parts(split, (1, 0, 1), total, "labelled nodes")
         return graph.replace(split=split)
 
@@ -113,14 +116,14 @@ class Links(Scheme):
     negatives: int = Field(default=1, ge=1, le=10_000)
     """Unlinked pairs for each held-out edge."""
 
-    def apply(self, graph: Graph, rng: np.random.Generator) -> Graph:
+    def apply(self, graph: Graph, seed: int) -> Graph:
         kept = 1 - self.test
         ratio = kept * (1 - self.val), kept * self.val, self.test
         sizes = splits.apportion(graph.num_edges, ratio)
         _require_parts(np.flatnonzero(sizes), ratio, graph.num_edges, "edges")
         held_out = int(sizes[1:].sum()) * (1 + self.negatives)
         require_memory(held_out * _BYTES_PER_PAIR, "The link split", "Ask for fewer negatives.")
-        return splits.hold_out_links(graph, rng, sizes, self.negatives)
+        return splits.hold_out_links(graph, default_rng(seed), sizes, self.negatives)
 
 
 SCHEMES: dict[str, type[Scheme]] = {
@@ -143,7 +146,7 @@ def parse_scheme(name: str, settings: Mapping[str, object]) -> Scheme:
     if shares is None or not float(shares[1]):
         raise InputError(
             f"{name!r} is not a ratio of nodes. Write TRAIN:VAL:TEST, such as 1:1:8 or 7:0:3, "
-            "with TRAIN above 0. To split the edges 7:3, use --scheme links."
+            "with TRAIN above 0. To split the edges 7:3, use the scheme links."
         )
     return ByRatio.parse({"ratio": shares.groups(), **settings})
 
@@ -151,7 +154,7 @@ def parse_scheme(name: str, settings: Mapping[str, object]) -> Scheme:
 def _labels(graph: Graph) -> Ints:
     if (graph.labels == UNKNOWN).all():
         raise InputError(
-            "This graph has no labels, so only its edges can be split: --scheme links."
+            "This graph has no labels, so only its edges can be split: use the scheme links."
         )
     return graph.labels
 

@@ -71,20 +71,22 @@ def hold_out_links(graph: Graph, rng: np.random.Generator, sizes: Ints, negative
     absent_parts = rng.permutation(np.repeat(edge_parts[held], negatives))
     members = np.concatenate([graph.edges[held], absent])
     order = np.argsort(pairs.encode(members))
+    weights = graph.weights_of(graph.edges[held])
     links = HeldOutLinks(
         pairs=members[order],
         split=np.concatenate([edge_parts[held], absent_parts])[order],
         is_edge=order < held.sum(),
+        weights=None if weights is None else np.pad(weights, (0, len(absent)))[order],
     )
     return graph.replace(edges=graph.edges[~held], links=links)
 
 
 def restore_links(graph: Graph) -> Graph:
     """The graph from before `hold_out_links`."""
-    if graph.links is None:
+    if (links := graph.links) is None:
         return graph
-    held_edges = graph.links.pairs[graph.links.is_edge]
-    return graph.replace(edges=pairs.union(graph.edges, held_edges), links=None)
+    weights = None if links.weights is None else links.weights[links.is_edge]
+    return graph.with_edges(links.pairs[links.is_edge], links.pairs[:0], weights, links=None)
 
 
 def _spread(count: int, sizes: Ints) -> Ints:

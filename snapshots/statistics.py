@@ -26,7 +26,9 @@ def summarise(snapshot: Snapshot) -> Figures:
         "nodes": graph.num_nodes,
         "features": graph.num_features,
         "classes": graph.num_classes,
-        "feature_density": _share(graph.features.nnz, graph.num_nodes * graph.num_features),
+        "feature_density": _share(
+            graph.feature_blocks.row_counts().sum(), graph.num_nodes * graph.num_features
+        ),
         **_structure(graph, clean.labels),
         "observed_label_homophily": homophily(graph.edges, graph.labels),
         "split": _by_part(np.bincount(graph.split, minlength=len(Split))),

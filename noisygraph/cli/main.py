@@ -1,12 +1,15 @@
 """The `noisygraph` command."""
 
+import io
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
 from noisygraph.cli import audit, build, demo, experiments, inspect, noise, split, train
+from noisygraph.cli.messages import with_flag_names
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.memory import is_out_of_memory
 from noisygraph.snapshots.support.progress import show_progress
 
 app = typer.Typer(
@@ -42,15 +45,24 @@ def _with_progress(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input ends it with one line and no traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # A Windows code page has no Greek.
+    words = sys.argv[1:] if arguments is None else arguments
     try:
         app(arguments, prog_name="noisygraph")
     except InputError as error:
-        _fail(str(error))
-    except OSError as error:
+        _fail(with_flag_names(str(error), app, words))
+    except Exception as error:
+        if is_out_of_memory(error):
+            cause = str(error).partition("\n")[0] or "no detail"
+            _fail(f"Out of memory ({cause}). Use a smaller graph or model, or allow more memory.")
+        if not isinstance(error, OSError):
+            raise
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         _fail(f"{cause}. Check the path, its permissions and the free space.")
 
 
-def _fail(message: str) -> None:
+def _fail(message: str) -> NoReturn:
     print(f"Error: {message}", file=sys.stderr)
     sys.exit(1)

@@ -1,18 +1,20 @@
 """What must hold of every snapshot, beyond the checksums and the checks of loading."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from noisygraph.snapshots.graph import Graph, Split
 from noisygraph.snapshots.hashing import content_hash
+from noisygraph.snapshots.provenance import CLEANING_CAUSES
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.storage import SnapshotLike, load
 from noisygraph.snapshots.support.errors import InputError
-from noisygraph.snapshots.support.folders import MANIFEST
+from noisygraph.snapshots.support.folders import MANIFEST, as_path
 from noisygraph.snapshots.tables import to_tables
 from noisygraph.snapshots.truth import Change
 
@@ -24,7 +26,7 @@ def load_checked(given: SnapshotLike) -> Snapshot:
     snapshot = load(given)
     searches = [_graph_faults(snapshot.graph), _truth_faults(snapshot)]
     if not isinstance(given, Snapshot):
-        searches.insert(0, _file_faults(snapshot, Path(given)))
+        searches.insert(0, _file_faults(snapshot, as_path(given)))
     for faults in searches:
         if fault := next(faults, None):
             raise InputError(f"{given} fails its checks: {fault}. Copy it again, or make it anew.")
@@ -44,10 +46,18 @@ def _file_faults(snapshot: Snapshot, folder: Path) -> Iterator[str]:
     if not all(isinstance(key, str) for key in graph.keys):
         yield "a node's key is not text"
     # Loading skips columns that follow from others, such as node_id, but pandas users read them.
-    for name, expected in to_tables(graph, snapshot.changes).items():
-        stored = pq.ParquetFile(folder / f"{name}.parquet").read()
-        if not stored.equals(expected):
+    for name, runs in to_tables(graph, snapshot.changes).items():
+        if not _holds(folder / f"{name}.parquet", runs):
             yield f"{name}.parquet holds rows or columns that the content hash does not cover"
+
+
+def _holds(file: Path, runs: Iterable[pa.Table]) -> bool:
+    rest = pq.ParquetFile(file).read()
+    for run in runs:
+        if not rest.slice(0, len(run)).equals(run):
+            return False
+        rest = rest.slice(len(run))
+    return len(rest) == 0
 
 
 def _graph_faults(graph: Graph) -> Iterator[str]:
@@ -57,9 +67,6 @@ def _graph_faults(graph: Graph) -> Iterator[str]:
         yield "a class name is not text"
     if len(set(graph.class_names)) < graph.num_classes:
         yield "two classes have the same name"
-    public = graph.public_split
-    if public is not None and (len(public) != graph.num_nodes or public.min() < Split.TRAIN):
-        yield "the public split does not give each node a part"
     if graph.links is not None and not np.isin(graph.links.split, (Split.VAL, Split.TEST)).all():
         yield "a held-out link is neither for validation nor for testing"
 
@@ -74,7 +81,8 @@ def _truth_faults(snapshot: Snapshot) -> Iterator[str]:
         if (before := _undo_exactly(change, graph)) is None:
             yield f"the ground truth of {place} does not fit the graph"
             return
-        if not np.isin(graph.split[change.label_nodes], (Split.TRAIN, Split.VAL)).all():
+        seen = np.isin(graph.split[change.label_nodes], (Split.TRAIN, Split.VAL))
+        if not seen.all() and change.cause not in CLEANING_CAUSES:
             yield f"{place} changed a test label, or another outside training and validation"
         graph = before
         found_parent = found_parent or content_hash(graph, changes[:stage]) == history.parent_hash

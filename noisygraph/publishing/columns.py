@@ -10,6 +10,7 @@ TABLES = {
     "noise_features": "Each feature row that a stage changed, as it was before.",
     "noise_edges": "Each edge that a stage added or removed.",
     "noise_labels": "Each label that a stage changed, as it was before.",
+    "noise_reviews": "Each product that a simulated fraudster reviewed.",
 }
 
 COLUMNS = {
@@ -25,6 +26,9 @@ COLUMNS = {
     "is_edge": "True for an edge of the clean graph, false for a pair that is not linked.",
     "stage": "The number of a stage of noise or cleaning, from 0 in the order applied.",
     "cause": "The name of the stage.",
+    "weight": "The edge's weight, above 0; 0 for a pair that is not linked.",
+    "old_weight": "The edge's weight before the stage; 0 for an added edge.",
+    "account": "The number of a simulated fraudster's account, from 0 in each stage.",
     "added": "True if the stage added the edge, false if it removed it.",
     "old_label": "The label before the stage.",
 }

@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from noisygraph.inspecting.figures import describe
 from noisygraph.inspecting.plots.figure import render
 from noisygraph.publishing.columns import TABLES
+from noisygraph.snapshots.graph import PRIVATE_FIELDS
 from noisygraph.snapshots.provenance import Provenance
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.statistics import Figures
@@ -70,7 +71,7 @@ def _without_private_parts(snapshot: Snapshot) -> Snapshot:
     history = snapshot.provenance.model_dump(mode="json")
     return dataclasses.replace(
         snapshot,
-        graph=snapshot.graph.replace(purchases=None),
+        graph=snapshot.graph.replace(**dict.fromkeys(PRIVATE_FIELDS)),
         provenance=Provenance.model_validate(_without_paths(history)),
     )
 

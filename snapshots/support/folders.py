@@ -1,8 +1,9 @@
-"""Output folders: written atomically, described by a manifest, and replaced only when safe."""
+"""The manifest, which says what a folder of ours holds and lets every file be checked."""
 
 import hashlib
 import json
 import os
+import re
 import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,12 +15,20 @@ from noisygraph.snapshots.support.errors import InputError
 PathLike = str | os.PathLike[str]
 
 MANIFEST = "manifest.json"
+PARTIAL = ".partial-"
+"""The start of the name of a file or folder that is still being written."""
 _FORMAT_PREFIX = "noisygraph/"
+_LITTER = re.compile(rf"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\..*\.noisygraph|\{PARTIAL}.*")
+
+
+def as_path(path: PathLike) -> Path:
+    """A user's path, with `~` expanded."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111 - Path's method raises for "~$a.xlsx".
 
 
 def checksum(file: PathLike) -> str:
     """The SHA-256 of a file, in hex."""
-    with Path(file).open("rb") as stream:
+    with as_path(file).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
@@ -29,12 +38,12 @@ def check_writable(out: PathLike, force: bool) -> None:
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     try:
-        written = {MANIFEST, *_parse_manifest(folder)["files"]}
+        written = {MANIFEST, *parse_manifest(folder)["files"]}
     except InputError:
         raise InputError(
             f"{folder} exists and noisygraph did not write it. Choose another --out."
         ) from None
-    if foreign := sorted(_files_in(folder) - written):
+    if foreign := sorted(files_in(folder) - written):
         raise InputError(
             f"{folder} holds {foreign[0]}, which noisygraph did not write there. "
             "Move it away, or choose another --out."
@@ -70,7 +79,7 @@ def write_manifest(folder: Path, kind: str, version: int, fields: Mapping[str, o
         "format": _FORMAT_PREFIX + kind,
         "format_version": version,
         **fields,
-        "files": {name: checksum(folder / name) for name in sorted(_files_in(folder))},
+        "files": {name: checksum(folder / name) for name in sorted(files_in(folder))},
     }
     manifest["manifest_checksum"] = _digest(manifest)
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
@@ -78,17 +87,26 @@ def write_manifest(folder: Path, kind: str, version: int, fields: Mapping[str, o
 
 def folder_kind(folder: PathLike) -> str:
     """What a folder of ours holds: "snapshot", "run" and so on."""
-    return str(_parse_manifest(Path(folder))["format"]).removeprefix(_FORMAT_PREFIX)
+    return str(parse_manifest(as_path(folder))["format"]).removeprefix(_FORMAT_PREFIX)
 
 
 def read_manifest(
-    folder: Path, kind: str, version: int, optional: Collection[str] = ()
+    folder: PathLike,
+    kind: str,
+    version: int,
+    optional: Collection[str] = (),
+    editable: Collection[str] = (),
 ) -> dict[str, Any]:
-    """Read a manifest and check every checksum. `optional` files may have been deleted."""
-    manifest = _parse_manifest(folder)
-    if (found := manifest["format"].removeprefix(_FORMAT_PREFIX)) != kind:
-        article = "an" if found.startswith(tuple("aeiou")) else "a"
-        raise InputError(f"{folder} holds {article} {found}, not a {kind}. Name a {kind} folder.")
+    """Read a manifest and check every checksum.
+
+    `optional` files may have been deleted. `editable` ones are for people, and are not checked.
+    """
+    manifest = parse_manifest(folder := as_path(folder))
+    if (found := folder_kind(folder)) != kind:
+        raise InputError(
+            f"{folder} holds {with_article(found)}, not {with_article(kind)}. "
+            f"Name {with_article(kind)} folder."
+        )
     if manifest["format_version"] > version:
         raise InputError(
             f"{folder} has format version {manifest['format_version']}, and this release reads "
@@ -97,8 +115,10 @@ def read_manifest(
     mend = "Copy the folder again, or make it anew."
     if manifest.pop("manifest_checksum", None) != _digest(manifest):
         raise InputError(f"{folder / MANIFEST} has changed since it was written. {mend}")
-    present = _files_in(folder)
+    present = files_in(folder)
     for name, expected in list(manifest["files"].items()):
+        if name in editable:
+            continue
         if name not in present:
             if name not in optional:
                 raise InputError(f"{folder / name} is missing. {mend}")
@@ -108,7 +128,21 @@ def read_manifest(
     return manifest
 
 
-def _parse_manifest(folder: Path) -> dict[str, Any]:
+def edited_files(folder: Path) -> list[str]:
+    """Those of a folder's files, or else its manifest, that differ from their checksums."""
+    manifest = parse_manifest(folder)
+    if manifest.pop("manifest_checksum", None) != _digest(manifest):
+        return [MANIFEST]
+    listed = sorted(files_in(folder) & manifest["files"].keys())
+    return [name for name in listed if checksum(folder / name) != manifest["files"][name]]
+
+
+def with_article(kind: str) -> str:
+    return f"{'an' if kind.startswith(tuple('aeiou')) else 'a'} {kind}"
+
+
+def parse_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest, with no check of the files."""
     if not folder.exists():
         raise InputError(f"{folder} does not exist. Check the path.")
     if not (folder / MANIFEST).is_file():
@@ -127,8 +161,15 @@ def _parse_manifest(folder: Path) -> dict[str, Any]:
     )
 
 
-def _files_in(folder: Path) -> set[str]:
-    return {path.relative_to(folder).as_posix() for path in folder.rglob("*") if not path.is_dir()}
+def files_in(folder: Path) -> set[str]:
+    """The files and links in a folder, without litter."""
+    paths = (p.relative_to(folder) for p in folder.rglob("*") if p.is_symlink() or not p.is_dir())
+    return {path.as_posix() for path in paths if not any(map(is_litter, path.parts))}
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file manager or one of our own writes left this file or folder behind."""
+    return _LITTER.fullmatch(name) is not None
 
 
 def _digest(manifest: Mapping[str, object]) -> str:

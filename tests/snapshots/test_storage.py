@@ -86,7 +86,7 @@ def test_a_later_format_asks_for_an_upgrade(clean, tmp_path):
 
 def test_only_our_own_folders_are_replaced(clean, noisy, tmp_path):
     folder = ng.save(clean, tmp_path / "out")
-    with pytest.raises(ng.InputError, match="--force"):
+    with pytest.raises(ng.InputError, match="force=True"):
         ng.save(noisy, folder)
     assert ng.load(ng.save(noisy, folder, force=True)).is_noisy
     (folder / "notes.txt").write_text("mine")

@@ -90,7 +90,7 @@ def test_link_parts_are_disjoint_and_lose_nothing(nodes, edges, negatives, seed)
     ("snapshot", "scheme", "settings", "message"),
     [
         (CLEAN, "perclass", {}, "Did you mean 'per-class'"),
-        (CLEAN, "7:3", {}, "--scheme links"),
+        (CLEAN, "7:3", {}, "scheme links"),
         (CLEAN, "0:1:1", {}, "TRAIN above 0"),
         (CLEAN, "1:1:8", {"ratio": (1, 1, 1)}, "Unknown setting 'ratio'"),
         (CLEAN, "per-class", {"train": 70}, "'class 0' has 100 labelled nodes"),

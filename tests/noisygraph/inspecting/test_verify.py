@@ -110,7 +110,8 @@ def dying(function):
     return wrapper
 
 calls = itertools.count(1)
-pq.write_table, pathlib.Path.rename = dying(pq.write_table), dying(pathlib.Path.rename)
+pq.ParquetWriter.write_table = dying(pq.ParquetWriter.write_table)
+pathlib.Path.rename = dying(pathlib.Path.rename)
 ng.save(ng.planted(seed=1), sys.argv[1], force=True)
 """
 
