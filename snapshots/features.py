@@ -62,7 +62,7 @@ class FeatureBlocks:
         is_ready = isinstance(matrix, sp.csr_array) and matrix.dtype == np.float32
         rows = matrix if is_ready else as_rows(matrix)
         whole = cls(rows, np.empty((rows.shape[0], 0), dtype=np.float32))
-        if not (dense_width := _best_dense_width(rows)):
+        if not (dense_width := _best_dense_width(whole)):
             return whole
         if rows.nnz == rows.shape[0] * rows.shape[1]:
             return cls(_no_columns(rows.shape[0]), rows.data.reshape(rows.shape))
@@ -93,6 +93,13 @@ class FeatureBlocks:
         counts: Ints = np.diff(self.sparse.indptr).astype(np.int64)
         for rows in self._ranges():
             counts[rows] += np.count_nonzero(self.dense[rows], axis=1)
+        return counts
+
+    def column_counts(self) -> Ints:
+        """(S + D,) The number of non-zero entries in each column."""
+        counts = np.zeros(self.shape[1], dtype=np.int64)
+        for chunk in self.chunks():
+            counts += np.bincount(chunk.indices, minlength=len(counts))
         return counts
 
     def take(self, nodes: Ints | slice) -> Rows:
@@ -151,18 +158,13 @@ def _without_zeros(dense: Dense) -> Rows:
     return sp.csr_array((dense.reshape(-1), columns, offsets), shape=dense.shape)
 
 
-def _best_dense_width(rows: Rows) -> int:
+def _best_dense_width(all_sparse: FeatureBlocks) -> int:
     """How many of the last columns to hold dense: none, unless that saves a quarter."""
-    height, width = rows.shape
+    rows, (height, width) = all_sparse.sparse, all_sparse.shape
     last_columns = rows.indices[rows.indptr[1:][np.diff(rows.indptr) > 0] - 1]
     if 2 * np.count_nonzero(last_columns == width - 1) <= height or not rows.data.all():
         return 0
     if rows.nnz == height * width:
         return width
-    starts = range(0, rows.nnz, _ENTRIES_PER_CHUNK)
-    counts = sum(
-        np.bincount(rows.indices[start : start + _ENTRIES_PER_CHUNK], minlength=width)
-        for start in starts
-    )
-    saved = np.cumsum((2 * np.asarray(counts) - height)[::-1])  # A CSR entry takes two words.
+    saved = np.cumsum(2 * all_sparse.column_counts()[::-1] - height)  # CSR takes 2 words an entry.
     return int(saved.argmax()) + 1 if 2 * saved.max() >= rows.nnz else 0

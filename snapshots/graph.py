@@ -94,6 +94,8 @@ class Graph:
     public_splits: Ints | None = None
     """(K, N) The splits that came with the source, kept so that they can be restored."""
     public_split: Ints | None = None
+    inductive: bool = False
+    """Whether the test nodes and their edges are hidden while a model is fitted."""
     links: HeldOutLinks | None = None
     review_words: Rows | None = None
     """(R, F) The 0/1 word row of each real review."""
@@ -143,6 +145,8 @@ class Graph:
                 yield "edge_weights must hold one float32 number for each edge"
             if not (np.isfinite(weights) & (weights > 0)).all():
                 yield "edge weights must be finite and above 0"
+        if self.links is not None and self.inductive:
+            yield "a link split cannot be inductive"
         if self.links is not None and (self.links.weights is None) != (weights is None):
             yield "held-out links must have weights if, and only if, the edges do"
 
@@ -207,6 +211,26 @@ class Graph:
         if "public_split" in fields or "public_splits" in fields:
             fields = {"public_split": None, "public_splits": None} | fields
         return dataclasses.replace(self, **{"features": self.feature_blocks, **fields})
+
+    def subgraph(self, nodes: Ints) -> Self:
+        """The graph induced by `nodes`, which are sorted. Node i of it is `nodes[i]`.
+
+        It has no held-out links, public splits or reviews.
+        """
+        number = np.full(self.num_nodes, -1)
+        number[nodes] = np.arange(len(nodes))
+        inside = (number[self.edges] >= 0).all(axis=1)
+        blocks = self.feature_blocks
+        return self.replace(
+            keys=self.keys[nodes],
+            features=FeatureBlocks(blocks.sparse[nodes], blocks.dense[nodes]),
+            edges=number[self.edges[inside]],
+            edge_weights=None if self.edge_weights is None else self.edge_weights[inside],
+            labels=self.labels[nodes],
+            split=self.split[nodes],
+            texts=None if self.texts is None else self.texts[nodes],
+            **dict.fromkeys(("public_splits", "links", "review_words", "purchases")),
+        )
 
     def with_edges(
         self, added: Ints, removed: Ints, weights: Floats | None = None, **fields: Any

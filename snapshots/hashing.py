@@ -48,6 +48,8 @@ def _parts(graph: Graph, changes: Sequence[Change]) -> Iterator[_Part]:
         yield _floats("edge_weights", graph.edge_weights)
     if graph.links is not None and graph.links.weights is not None:
         yield _floats("link_weights", graph.links.weights)
+    if graph.inductive:
+        yield _text("inductive", [])
     for change in changes:
         if not change.alters_graph:
             continue

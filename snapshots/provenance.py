@@ -1,9 +1,9 @@
 """Where a snapshot came from. It holds file names, never paths."""
 
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, JsonValue, model_validator
+from pydantic import BaseModel, ConfigDict, JsonValue
 
 from noisygraph.snapshots.support.folders import PathLike, checksum
 
@@ -18,9 +18,9 @@ class _Record(BaseModel):
 class Step(_Record):
     """One command of a recipe, with all that is needed to run it again."""
 
-    command: Literal["build", "split", "corrupt", "clean"]
+    command: Literal["build", "split", "corrupt", "clean", "publish"]
     name: str
-    """The source, the split scheme, the noise, or "audit" for cleaning."""
+    """The source, the split scheme, the noise, "audit" for cleaning, or "withhold-text"."""
     seed: int | None = None
     options: dict[str, JsonValue] = {}
     """Every setting, defaults included."""
@@ -28,15 +28,6 @@ class Step(_Record):
     """What the step found on the way, such as a shortfall of labels. A replay ignores it."""
     portable: bool = True
     """Whether it repeats exactly on any machine. A step that trains a network does not."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_early_cleaning(cls, fields: Any) -> Any:
-        """Some manifests hold cleaning as `corrupt audit`. Its notes tell it from a noise."""
-        match fields:
-            case {"command": "corrupt", "name": "audit", "notes": {"emptied_rows": _}}:
-                return {**fields, "command": "clean"}
-        return fields
 
     @property
     def alters_data(self) -> bool:

@@ -106,6 +106,37 @@ class Scarce(Scheme):
         return graph.replace(split=split)
 
 
+class Inductive(Scheme):
+    """Test nodes that a model meets only after its fit, together with their edges.
+
+    Nodes in no part stay in the training graph, without their labels.
+    """
+
+    train: _Part = 0.1
+    """The share of labelled nodes to train on."""
+    val: float = Field(default=0.1, ge=0, lt=1)
+    """The share of labelled nodes to validate on."""
+    test: _Part = 0.2
+    """The share of labelled nodes to hide, and then test on."""
+    stratified: bool = False
+    """Keep the classes' proportions in each part."""
+    keep: bool = False
+    """Keep the snapshot's present parts, such as a public split, and draw none."""
+
+    def apply(self, graph: Graph, seed: int) -> Graph:
+        labels, shares = _labels(graph), (self.train, self.val, self.test)
+        total = np.count_nonzero(labels != UNKNOWN)
+        if self.keep:
+            _require_parts(graph.split, (1, 0, 1), total, "labelled nodes")
+            return graph.replace(inductive=True)
+        if round(sum(shares), 9) > 1:
+            raise InputError(f"train, val and test add up to {sum(shares):g}. Lower them to 1.")
+        sizes = splits.apportion(min(max(round(total * sum(shares)), 3), total), shares)
+        split = splits.split_by_sizes(labels, default_rng(seed), sizes, stratified=self.stratified)
+        _require_parts(split, shares, total, "labelled nodes")
+        return graph.replace(split=split, inductive=True)
+
+
 class Links(Scheme):
     """Edges held out for link prediction, with stored negatives. The node split stays."""
 
@@ -130,6 +161,7 @@ SCHEMES: dict[str, type[Scheme]] = {
     "per-class": PerClass,
     "public": Public,
     "scarce": Scarce,
+    "inductive": Inductive,
     "links": Links,
 }
 

@@ -42,7 +42,7 @@ def split_snapshot(
     if obstacle := split_obstacle(parent):
         raise InputError(f"{obstacle} Split the snapshot that it was made from.")
     name, method = step.name, parse_scheme(step.name, settings)
-    graph = method.apply(restore_links(parent.graph), seed)
+    graph = method.apply(restore_links(parent.graph).replace(inductive=False), seed)
     notes = _sizes(graph)
     if parent.graph.links is not None and not isinstance(method, Links):
         notes["restored_edges"] = graph.num_edges - parent.graph.num_edges

@@ -1,6 +1,7 @@
 """Snapshots on disk: a folder of Parquet files and a manifest."""
 
 import json
+import os
 from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
@@ -66,6 +67,7 @@ def save(snapshot: Snapshot, out: PathLike, *, force: bool = False) -> Path:
             "num_edges": graph.num_edges,
             "feature_width": graph.num_features,
             "dense_width": graph.feature_blocks.dense.shape[1],
+            "inductive": graph.inductive,
             "class_names": list(graph.class_names),
             "noise_stages": [change.cause for change in snapshot.changes],
             **snapshot.provenance.model_dump(mode="json"),
@@ -84,18 +86,15 @@ def save_if_asked(snapshot: Snapshot, out: PathLike | None, force: bool) -> Snap
 def load(snapshot: SnapshotLike) -> Snapshot:
     """Read a snapshot's folder, checking its files against the manifest.
 
-    Args:
-        snapshot: The folder. A `Snapshot` is returned as it is, so functions can take either.
-
-    Returns:
-        The snapshot.
-
-    Example:
-        >>> ng.load(ng.save(ng.planted(), "clean")).graph
-        Graph(300 nodes, 1,200 edges, 60 features, 3 classes)
+    A `Snapshot` is returned as it is, so functions can take either.
     """
     if isinstance(snapshot, Snapshot):
         return snapshot
+    if not isinstance(snapshot, str | os.PathLike):
+        raise InputError(
+            f"A {type(snapshot).__name__} is neither a snapshot nor a folder. "
+            "Make a snapshot of it with noisygraph.from_pyg or noisygraph.from_networkx."
+        )
     folder = as_path(snapshot)
     manifest = read_manifest(folder, "snapshot", FORMAT_VERSION, _PRIVATE_FILES)
     try:
@@ -123,6 +122,7 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Snapshot:
         width,
         features=_read_features(folder / "nodes.parquet", width, manifest.get("dense_width", 0)),
         class_names=tuple(manifest["class_names"]),
+        inductive=manifest.get("inductive", False),
         featuriser=featuriser,
     )
     changes = changes_from_tables(tables, width, manifest["noise_stages"])

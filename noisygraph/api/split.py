@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from noisygraph.api.snapshot import GraphLike, load
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.splitting import split_obstacle, split_snapshot, split_step
-from noisygraph.snapshots.storage import SnapshotLike, load, save_if_asked
+from noisygraph.snapshots.storage import save_if_asked
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.folders import PathLike
 from noisygraph.snapshots.support.outputs import check_output
 
 
 def split(
-    snapshot: SnapshotLike,
+    snapshot: GraphLike,
     *,
     scheme: str,
     seed: int = 0,
@@ -27,7 +28,24 @@ def split(
     | "per-class" | `train=20`, `val=30` |
     | "public" | |
     | "scarce" | `share=0.01`, `test=None`, `stratified=True` |
+    | "inductive" | `train=0.1`, `val=0.1`, `test=0.2`, `stratified=False`, `keep=False` |
     | "links" | `test=0.3`, `val=0.1`, `negatives=1` |
+
+    Args:
+        snapshot: A clean snapshot, its folder, or a PyG `Data`.
+        scheme: One of the schemes above.
+        seed: Draws the split. Of several public splits, seed i takes split i.
+        out: A folder to save the result in.
+        force: Replace an earlier snapshot in `out`.
+        **settings: The scheme's settings.
+
+    Returns:
+        The snapshot with its new split.
+
+    Example:
+        >>> resplit = ng.split(ng.planted(), scheme="6:2:2", stratified=True)
+        >>> len(resplit.graph.labelled(ng.Split.TRAIN))
+        180
     """
     asked = split_step(scheme, settings, seed)
     check_output(out, "snapshot", force=force, inputs=[snapshot])

@@ -17,7 +17,8 @@ def split(
     scheme: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="A ratio such as 1:1:8, or per-class, public, scarce or links."
+            metavar="NAME",
+            help="A ratio such as 1:1:8, or per-class, public, scarce, inductive or links.",
         ),
     ],
     assignments: options.Assignments = None,
