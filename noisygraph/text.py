@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 
+_MOST_ITEMS = 20
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|~$&#@{}]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # Inside a word, an underscore starts nothing.
@@ -34,6 +35,16 @@ def cell(value: object) -> str:
         case float():
             return f"{value:.3f}"
     return one_line(str(value))
+
+
+def in_words(value: object) -> str:
+    """A note for people: as `cell`, with a list or a mapping written out and cut if it is long."""
+    if isinstance(value, Mapping):
+        value = [f"{name}: {in_words(item)}" for name, item in value.items()]
+    if not isinstance(value, list):
+        return cell(value)
+    more = f" and {len(value) - _MOST_ITEMS:,} more" * (len(value) > _MOST_ITEMS)
+    return (", ".join(map(in_words, value[:_MOST_ITEMS])) or "none") + more
 
 
 def percent(share: float | None) -> str:

@@ -140,14 +140,14 @@ class FeatureBlocks:
 
 
 def _no_columns(height: int) -> Rows:
-    return sp.csr_array((height, 0), dtype=np.float32)
+    return as_rows(np.empty((height, 0)))
 
 
 def _joined(sparse: Rows, dense: Dense) -> Rows:
     if dense.shape[1] == 0:
         return sparse
     rows = as_rows(dense) if dense.size >= 2**31 or not dense.all() else _without_zeros(dense)
-    return cast(Rows, sp.hstack([sparse, rows], format="csr")) if sparse.shape[1] else rows
+    return sp.hstack([sparse, rows], format="csr") if sparse.shape[1] else rows
 
 
 def _without_zeros(dense: Dense) -> Rows:
@@ -155,7 +155,7 @@ def _without_zeros(dense: Dense) -> Rows:
     height, width = dense.shape
     columns = np.tile(np.arange(width, dtype=np.int32), height)
     offsets = np.arange(0, dense.size + 1, width, dtype=np.int32)
-    return sp.csr_array((dense.reshape(-1), columns, offsets), shape=dense.shape)
+    return sp.csr_array((dense.reshape(-1), columns, offsets), shape=(height, width))
 
 
 def _best_dense_width(all_sparse: FeatureBlocks) -> int:

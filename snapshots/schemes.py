@@ -125,7 +125,7 @@ class Inductive(Scheme):
 
     def apply(self, graph: Graph, seed: int) -> Graph:
         labels, shares = _labels(graph), (self.train, self.val, self.test)
-        total = np.count_nonzero(labels != UNKNOWN)
+        total = int(np.count_nonzero(labels != UNKNOWN))
         if self.keep:
             _require_parts(graph.split, (1, 0, 1), total, "labelled nodes")
             return graph.replace(inductive=True)

@@ -29,9 +29,12 @@ def summarise(snapshot: Snapshot) -> Figures:
         "feature_density": _share(
             graph.feature_blocks.row_counts().sum(), graph.num_nodes * graph.num_features
         ),
+        "dense_features": graph.feature_blocks.dense.shape[1],
         **_structure(graph, clean.labels),
         "observed_label_homophily": homophily(graph.edges, graph.labels),
         "split": _by_part(np.bincount(graph.split, minlength=len(Split))),
+        "inductive": graph.inductive,
+        "public_splits": 0 if graph.public_splits is None else len(graph.public_splits),
         "unlabelled": int(np.count_nonzero(graph.labels == UNKNOWN)),
         "class_balance": [
             {"name": name, "nodes": int(sizes.sum()), **_by_part(sizes)}
@@ -104,7 +107,7 @@ def _end_classes(edges: Ints, labels: Ints) -> tuple[NDArray[Any], NDArray[Any]]
     return first[known], second[known]
 
 
-def _share(part: int | np.integer[Any], whole: int) -> float | None:
+def _share(part: float | np.integer[Any], whole: float) -> float | None:
     return float(part / whole) if whole else None
 
 
@@ -116,16 +119,32 @@ def _structure(graph: Graph, labels: Ints) -> Figures:
     counts = degrees(graph)
     return {
         "edges": graph.num_edges,
-        "degrees": {
-            "min": int(counts.min()),
-            "median": float(np.median(counts)),
-            "mean": float(counts.mean()),
-            "max": int(counts.max()),
-        },
+        "degrees": _spread(counts),
+        "edge_weights": _spread(graph.edge_weights),
         "isolated": int(np.count_nonzero(counts == 0)),
         "homophily": homophily(graph.edges, labels),
+        "weighted_homophily": _weighted_homophily(graph, labels),
         "chance_homophily": chance_homophily(graph.edges, labels),
     }
+
+
+def _spread(values: NDArray[Any] | None) -> Figures | None:
+    if values is None or len(values) == 0:
+        return None
+    return {
+        "min": values.min().item(),
+        "median": float(np.median(values)),
+        "mean": float(values.mean(dtype=np.float64)),
+        "max": values.max().item(),
+    }
+
+
+def _weighted_homophily(graph: Graph, labels: Ints) -> float | None:
+    if graph.edge_weights is None:
+        return None
+    first, second = labels[graph.edges.T]
+    weights = graph.edge_weights.astype(np.float64) * ((first != UNKNOWN) & (second != UNKNOWN))
+    return _share(weights[first == second].sum(), weights.sum())
 
 
 def _held_out_links(graph: Graph) -> Figures | None:
@@ -144,9 +163,18 @@ def _noise(snapshot: Snapshot) -> Figures:
     clean = snapshot.clean_graph
     return {
         "clean": _structure(clean, clean.labels),
-        "by_cause": [_realised(change, clean) for change in snapshot.changes],
+        "by_cause": [
+            _realised(change, clean) for change in snapshot.changes if change.alters_graph
+        ],
         "net": _realised(snapshot.net_change, clean),
+        "fraud": _fraud(snapshot),
     }
+
+
+def _fraud(snapshot: Snapshot) -> Figures | None:
+    stages = [c.fake_reviews for c in snapshot.changes if c.fake_reviews is not None]
+    accounts = sum(len(np.unique(reviews[:, 0])) for reviews in stages)
+    return {"accounts": accounts, "reviews": sum(map(len, stages))} if stages else None
 
 
 def _realised(change: Change, clean: Graph) -> Figures:

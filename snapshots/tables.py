@@ -29,7 +29,9 @@ def to_tables(graph: Graph, changes: Sequence[Change]) -> dict[str, Iterable[pa.
     for name, columns in (*_graph_columns(graph), *_truth_columns(changes)):
         present = {column: values for column, values in columns.items() if values is not None}
         tables.setdefault(name, []).append(pa.table(present))
-    return {"nodes": _node_tables(graph), **tables}
+    # Joined, since `datasets` cannot read a file that starts with an empty row group.
+    joined = {name: [pa.concat_tables(stages)] for name, stages in tables.items()}
+    return {"nodes": _node_tables(graph), **joined}
 
 
 def _node_tables(graph: Graph) -> Iterator[pa.Table]:

@@ -41,9 +41,9 @@ def withhold_text(snapshot: Snapshot, settings: Withholding) -> Snapshot:
     kinds = _guessed_kinds(built) if built.feature_kinds is None else built.feature_kinds
     kept, is_word = kinds == FeatureKind.NUMBER, kinds == FeatureKind.WORD
     if is_word.any():
-        kept |= is_word & _widely_used(
-            built, _has_reviewers_words(snapshot), settings.min_word_users
-        )
+        recipe = snapshot.provenance.recipe
+        from_reviews = all(step.options.get("text") != "description" for step in recipe)
+        kept |= is_word & _widely_used(built, from_reviews, settings.min_word_users)
     if kept.all():
         return snapshot
 
@@ -72,26 +72,20 @@ def _guessed_kinds(graph: Graph) -> Ints:
     return kinds
 
 
-def _has_reviewers_words(snapshot: Snapshot) -> bool:
-    described = any(
-        step.options.get("text") == "description" for step in snapshot.provenance.recipe
-    )
-    return snapshot.graph.review_words is not None and not described
-
-
 def _widely_used(graph: Graph, from_reviews: bool, least: int) -> Flags:
     if graph.feature_reviewers is not None:
         return graph.feature_reviewers >= least
-    num_nodes = graph.feature_blocks.column_counts()
-    common = num_nodes >= least
-    if from_reviews and graph.purchases is not None:
-        # Who wrote which word is not known. Keep it if too few reviewers could not have written
-        # it on all of its nodes.
-        reviewers, nodes = graph.purchases.T
-        doubtful = np.flatnonzero(common & (num_nodes <= _most_reviews(reviewers, least - 1)))
-        for word in doubtful:
-            has_word = graph.features[:, [word]].toarray().ravel() != 0
-            common[word] = num_nodes[word] > _most_reviews(reviewers[has_word[nodes]], least - 1)
+    uses = graph.feature_blocks.column_counts()
+    if not from_reviews or graph.purchases is None or graph.review_words is None:
+        return uses >= least
+    # Who wrote a word is not recorded. Keep it if fewer reviewers could not account for its uses.
+    reviewers, nodes = graph.purchases.T
+    if graph.review_words.shape[0] == len(nodes):  # Nobody reviewed a product twice.
+        uses = np.bincount(graph.review_words.indices, minlength=len(uses))
+    common = uses >= least
+    for word in np.flatnonzero(common & (uses <= _most_reviews(reviewers, least - 1))):
+        has_word = graph.features[:, [word]].toarray().ravel() != 0
+        common[word] = uses[word] > _most_reviews(reviewers[has_word[nodes]], least - 1)
     return common
 
 

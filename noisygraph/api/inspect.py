@@ -1,38 +1,41 @@
 """Describing a snapshot."""
 
-from pathlib import Path
 from typing import Any
 
+from noisygraph.api.snapshot import GraphLike, load
 from noisygraph.inspecting.figures import describe
-from noisygraph.snapshots.storage import SnapshotLike, load
 from noisygraph.snapshots.support.errors import InputError
-from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.folders import PathLike, as_path
+from noisygraph.snapshots.support.outputs import FILE, check_output, write_file
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 
 
 def inspect(
-    snapshot: SnapshotLike, *, plot: PathLike | None = None, force: bool = False
+    snapshot: GraphLike, *, plot: PathLike | None = None, force: bool = False
 ) -> dict[str, Any]:
-    """Sizes, degrees, homophily, class balance, split, realised noise, cleaning, recipe and drops.
+    """Describe a snapshot: sizes, degrees, homophily, classes, split, realised noise and recipe.
 
-    `plot` names a .png, .svg or .pdf file for a picture of the clean graph against the noisy
-    one. `force` replaces that file.
+    Args:
+        snapshot: A snapshot, its folder, or a PyG `Data`.
+        plot: A .png, .svg or .pdf file for a picture of the clean graph against the noisy one.
+        force: Replace an earlier picture in `plot`, unless it was edited.
+
+    Returns:
+        Plain JSON values, which docs/snapshots.md lists.
+
+    Example:
+        >>> figures = ng.inspect(ng.planted())
+        >>> figures["nodes"], figures["split"]["train"]
+        (300, 30)
     """
-    if plot is not None:
-        _check_plot(Path(plot), force)
-    snapshot = load(snapshot)
+    if plot is not None and as_path(plot).suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(f"Cannot draw {plot}. End its name with {', '.join(_PLOT_SUFFIXES)}.")
+    check_output(plot, FILE, force=force, inputs=[snapshot], argument="plot")
+    loaded = load(snapshot)
     if plot is not None:
         from noisygraph.inspecting.plots.figure import render
 
-        file = Path(plot)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_bytes(render(snapshot, file.suffix[1:].lower()))
-    return describe(snapshot)
-
-
-def _check_plot(file: Path, force: bool) -> None:
-    if file.suffix.lower() not in _PLOT_SUFFIXES:
-        raise InputError(f"Cannot draw {file}. End its name with {', '.join(_PLOT_SUFFIXES)}.")
-    if file.exists() and not force:
-        raise InputError(f"{file} exists. Pass --force to replace it, or choose another --plot.")
+        with write_file(plot, force=force, argument="plot") as file:
+            file.write_bytes(render(loaded, as_path(plot).suffix[1:].lower()))
+    return describe(loaded)

@@ -1,58 +1,104 @@
 """Snapshots as a folder for the Hugging Face Hub or Zenodo."""
 
+import dataclasses
 import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+from noisygraph.api.snapshot import GraphLike, is_pyg_data, load
 from noisygraph.inspecting.checks import load_checked
 from noisygraph.publishing import DATASET_KIND, DATASET_VERSION
 from noisygraph.publishing.card import card
 from noisygraph.publishing.croissant import croissant
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry
+from noisygraph.publishing.licences import Licence, is_address
 from noisygraph.snapshots.snapshot import Snapshot
-from noisygraph.snapshots.storage import SnapshotLike
 from noisygraph.snapshots.support.errors import InputError
-from noisygraph.snapshots.support.folders import PathLike, checksum, write_folder, write_manifest
+from noisygraph.snapshots.support.folders import (
+    PathLike,
+    as_path,
+    checksum,
+    folder_kind,
+    write_manifest,
+)
+from noisygraph.snapshots.support.outputs import write_folder
 from noisygraph.snapshots.support.progress import track
+from noisygraph.snapshots.withholding import Withholding
 
 
 def publish(
-    snapshots: SnapshotLike | Iterable[SnapshotLike],
+    snapshots: GraphLike | Iterable[GraphLike],
     *,
     out: PathLike,
     title: str | None = None,
     license: str | None = None,
     credit: str | None = None,
+    creator: str | None = None,
+    url: str | None = None,
+    min_word_users: int = 5,
     force: bool = False,
 ) -> dict[str, Any]:
-    """Write one or more snapshots with a dataset card, pictures, Croissant metadata and checksums.
+    """Write snapshots with a dataset card, pictures, Croissant metadata and checksums.
 
-    Nothing is uploaded. The reviewer-product table and local paths are left out. The card names
-    a licence only if `license` states one; `credit` adds to the credit that snapshots record.
-    Returns `out`, and each snapshot's subfolder and content hash.
+    Nothing is uploaded. Display text, the reviewer-product table and local paths are left out,
+    and so are the features that could give away what one person wrote.
+
+    Args:
+        snapshots: Snapshots or their folders, or a sweep's folder for all that its trials used.
+        out: The folder to write.
+        title: The card's title. By default, the first snapshot's name.
+        license: The licence that you grant: an id such as "cc-by-4.0", an address or a sentence.
+            Without it, none is stated.
+        credit: Who made the source data. It adds to the credit that snapshots record.
+        creator: Who publishes the folder.
+        url: The address that the dataset will have.
+        min_word_users: Of your own text, withhold each word that fewer reviewers (or nodes) used,
+            and all character n-grams and embeddings. 1 withholds nothing.
+        force: Replace an earlier published folder in `out`.
+
+    Returns:
+        `out`, and under `snapshots` each one's `folder` and `content_hash`, with the counts of
+        `withheld` columns if there are any.
+
+    Example:
+        >>> published = ng.publish(ng.planted(), out="public", license="cc0-1.0")
+        >>> published["snapshots"][0]["folder"]
+        'simulated'
     """
-    given = [snapshots] if isinstance(snapshots, Snapshot | str | os.PathLike) else list(snapshots)
-    _check_inputs(given, Path(out))
-    with write_folder(out, force) as folder:
+    is_one = isinstance(snapshots, Snapshot | str | os.PathLike) or is_pyg_data(snapshots)
+    given: list[Any] = [snapshots] if is_one else list(cast(Iterable[GraphLike], snapshots))
+    least = Withholding.parse({"min_word_users": min_word_users}).min_word_users
+    if url is not None and not is_address(url):
+        raise InputError(f"{url!r:.80} is not a web address. Start `url` with https://.")
+    with write_folder(out, DATASET_KIND, force=force, inputs=given) as folder:
         entries: list[Entry] = []
-        for snapshot in track(given, "Publishing"):
-            taken = [entry.folder for entry in entries]
-            entries.append(Entry.write(load_checked(snapshot), folder, taken))
-        _describe(Dataset(entries, title or entries[0].folder, license, credit), folder)
+        for name, one in track([pair for source in given for pair in _named(source)], "Publishing"):
+            snapshot = load_checked(load(one) if is_pyg_data(one) else one)
+            history = snapshot.provenance.model_copy(update={"name": name or snapshot.name})
+            named = dataclasses.replace(snapshot, provenance=history)
+            entries.append(Entry.write(named, folder, [entry.folder for entry in entries], least))
+        if not entries:
+            raise InputError("There is nothing to publish. Name at least one snapshot.")
+        licence = Licence(license) if license else None
+        _describe(
+            Dataset(entries, title or entries[0].folder, licence, credit, creator, url), folder
+        )
         listed = [{"folder": entry.folder, "content_hash": entry.content_hash} for entry in entries]
         write_manifest(folder, DATASET_KIND, DATASET_VERSION, {"snapshots": listed})
-    return {"out": str(out), "snapshots": listed}
+    withheld = ({"withheld": entry.withheld} if entry.withheld else {} for entry in entries)
+    return {"out": str(out), "snapshots": [a | b for a, b in zip(listed, withheld, strict=True)]}
 
 
-def _check_inputs(given: list[SnapshotLike], out: Path) -> None:
-    if not given:
-        raise InputError("There is nothing to publish. Name at least one snapshot.")
-    # A published copy lacks the private table, so it must not take the original's place.
-    if any(not isinstance(one, Snapshot) and Path(one).resolve() == out.resolve() for one in given):
-        raise InputError(f"{out} is a snapshot to be published. Choose another --out.")
+def _named(given: GraphLike) -> Iterable[tuple[str | None, GraphLike]]:
+    """A sweep's snapshots under readable names, or a snapshot under its own."""
+    if isinstance(given, str | os.PathLike) and folder_kind(given) == "sweep":
+        from noisygraph.experiments.sharing import named_snapshots
+
+        return named_snapshots(as_path(given)).items()
+    return [(None, given)]
 
 
 def _describe(dataset: Dataset, folder: Path) -> None:

@@ -15,7 +15,9 @@ from noisygraph.snapshots.support.settings import Settings
 if TYPE_CHECKING:
     from torch_geometric.data import Data
 
-GraphLike: TypeAlias = "SnapshotLike | Data"
+    GraphLike: TypeAlias = SnapshotLike | Data
+else:
+    GraphLike = SnapshotLike
 
 __all__ = [
     "Graph",

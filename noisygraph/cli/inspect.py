@@ -21,7 +21,7 @@ def inspect(
         Path | None,
         typer.Option(metavar="FILE", help="Draw clean against noisy, as .png, .svg or .pdf."),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the --plot file.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace an earlier --plot.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show a snapshot's structure, classes, noise and recipe."""
@@ -62,7 +62,7 @@ def verify(
 @app.command()
 def publish(
     snapshots: Annotated[
-        list[Path], typer.Argument(metavar="SNAPSHOT...", help="Snapshots' folders.")
+        list[Path], typer.Argument(metavar="SNAPSHOT...", help="Snapshots' folders, or a sweep's.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where to write.")],
     title: Annotated[str | None, typer.Option(metavar="TEXT", help="The card's title.")] = None,
@@ -73,12 +73,34 @@ def publish(
     credit: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Who made the source data.")
     ] = None,
+    creator: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who publishes the folder.")
+    ] = None,
+    url: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="The address that the dataset will have.")
+    ] = None,
+    min_word_users: Annotated[
+        int,
+        typer.Option(
+            metavar="N",
+            help="Withhold words that fewer reviewers (or nodes) used, and character n-grams and "
+            "embeddings. 1 withholds nothing.",
+        ),
+    ] = 5,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a folder for the Hugging Face Hub or Zenodo. Nothing is uploaded."""
     published = noisygraph.publish(
-        snapshots, out=out, title=title, license=license, credit=credit, force=force
+        snapshots,
+        out=out,
+        title=title,
+        license=license,
+        credit=credit,
+        creator=creator,
+        url=url,
+        min_word_users=min_word_users,
+        force=force,
     )
     if as_json:
         print_json(published)
@@ -86,5 +108,11 @@ def publish(
     print(f"Wrote {out}")
     rows = [(entry["folder"], entry["content_hash"]) for entry in published["snapshots"]]
     print_table(["Folder", "Content hash"], rows)
+    for entry in published["snapshots"]:
+        if counts := entry.get("withheld"):
+            listed = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in counts.items())
+            print(f"Withheld from {entry['folder']}: {listed}. See --min-word-users.")
     if not license:
         print("The card states no licence. Pass --license to state one.")
+    if not (creator and url):
+        print("Pass --creator and --url to complete the Croissant metadata.")

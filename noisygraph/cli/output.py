@@ -1,11 +1,11 @@
 """What commands print. Users' text is printed as text, never read as markup."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from noisygraph.text import cell, one_line
+from noisygraph.text import cell, in_words, one_line
 
 if TYPE_CHECKING:
     from noisygraph.snapshots.snapshot import Snapshot
@@ -45,7 +45,7 @@ def deliver_snapshot(snapshot: "Snapshot", out: Path | None, force: bool, as_jso
     out = out or save(snapshot, Path("processed", snapshot.name), force=force)
     graph, history = snapshot.graph, snapshot.provenance
     step = history.recipe[-1]
-    dropped = history.dropped if step.command == "build" else ()
+    drops = [drop.model_dump() for drop in history.dropped if step.command == "build"]
     sizes = {
         "nodes": graph.num_nodes,
         "edges": graph.num_edges,
@@ -54,12 +54,21 @@ def deliver_snapshot(snapshot: "Snapshot", out: Path | None, force: bool, as_jso
     }
     if as_json:
         identity = {"out": str(out), "name": snapshot.name, "content_hash": snapshot.content_hash}
-        drops = [drop.model_dump() for drop in dropped]
         print_json(identity | sizes | {"dropped": drops, "notes": step.notes})
         return
     print(f"Wrote {out}: " + ", ".join(f"{count:,} {name}" for name, count in sizes.items()))
-    for name, note in step.notes.items():
-        print(f"{name.replace('_', ' ').capitalize()}: {cell(note)}")
-    if dropped:
-        rows = [(drop.reason, drop.count, drop.unit) for drop in dropped]
+    print_notes(step.notes)
+    print_dropped(drops)
+
+
+def print_notes(notes: Mapping[str, object]) -> None:
+    """What a step found, one finding a line."""
+    for name, note in notes.items():
+        print(f"{one_line(name).replace('_', ' ').capitalize()}: {in_words(note)}")
+
+
+def print_dropped(drops: Sequence[Mapping[str, Any]]) -> None:
+    """The rows that a reader left out, if any."""
+    if drops:
+        rows = [(drop["reason"], drop["count"], drop["unit"]) for drop in drops]
         print_table(["Dropped", "Count", "Unit"], rows)

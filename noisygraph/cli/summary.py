@@ -23,7 +23,7 @@ def print_summary(figures: _Figures) -> None:
     if cleaning:
         graphs["Cleaned"] = graphs.pop("Noisy" if noise else "Clean")
     columns = [_structure(graph) for graph in graphs.values()]
-    _section(["Structure", *graphs], [(row, *(c[row] for c in columns)) for row in columns[0]])
+    _section(["Structure", *graphs], [(row, *(c.get(row) for c in columns)) for row in columns[0]])
     _section(["True class", "Nodes", "Train", "Val", "Test", "None"], _classes(figures))
     if noise:
         header = ["Noise", "Feature rows", "Edges added", "Edges removed", "Labels"]
@@ -42,6 +42,8 @@ def print_verdict(report: _Figures) -> None:
     rebuilt = ", and its recipe rebuilds it" if report["rebuilt"] else ""
     name = one_line(report.get("folder", report["name"]))
     print(f"OK: {name} is intact{rebuilt}. Content hash: {report['content_hash']}")
+    if reason := report.get("not_rebuilt"):
+        print(f"It was not rebuilt, because {one_line(reason)}.")
     if report["rebuilt"]:
         rows = [(f"{s['command']} {s['name']}", repeats_on(s["portable"])) for s in report["steps"]]
         print_table(["Step", "Repeats exactly on"], rows)
@@ -56,7 +58,17 @@ def _section(header: Sequence[str], rows: _Rows) -> None:
 def _identity(figures: _Figures) -> Iterator[tuple[str, str]]:
     sizes = (f"{figures[name]:,} {name}" for name in ("nodes", "edges", "features", "classes"))
     yield "Size", ", ".join(sizes)
-    yield "Non-zero features", percent(figures["feature_density"])
+    yield "Non-zero features", _density(figures["feature_density"])
+    if figures["dense_features"]:
+        yield "Dense features", f"{figures['dense_features']:,}"
+    if weights := figures["edge_weights"]:
+        yield "Edge weights", ", ".join(f"{name} {value:.3g}" for name, value in weights.items())
+    if figures["public_splits"]:
+        yield "Public splits", str(figures["public_splits"])
+    if figures["inductive"]:
+        yield "Inductive", "test nodes and their edges are hidden during a fit"
+    if fraud := (figures["noise"] or {}).get("fraud"):
+        yield "Fraudsters", f"{fraud['accounts']:,} accounts, {fraud['reviews']:,} fake reviews"
     for part, links in (figures["held_out_links"] or {}).items():
         yield f"Links for {part}", f"{links['edges']:,} edges, {links['non_edges']:,} non-edges"
     yield "Content hash", figures["content_hash"]
@@ -64,6 +76,11 @@ def _identity(figures: _Figures) -> Iterator[tuple[str, str]]:
         yield "Sources", ", ".join(source["file"] for source in figures["sources"])
     if figures["credit"]:
         yield "Credit", figures["credit"]
+
+
+def _density(share: float | None) -> str:
+    """One decimal would show a wide vocabulary as empty."""
+    return f"{100 * share:.2g}%" if share and share < 0.001 else percent(share)
 
 
 def _structure(graph: _Figures) -> dict[str, object]:
@@ -75,6 +92,11 @@ def _structure(graph: _Figures) -> dict[str, object]:
         "Largest degree": degrees["max"],
         "Isolated nodes": graph["isolated"],
         "Homophily": percent(graph["homophily"]),
+        **(
+            {"Homophily by weight": percent(graph["weighted_homophily"])}
+            if graph["edge_weights"]
+            else {}
+        ),
         "Homophily by chance": percent(graph["chance_homophily"]),
     }
 

@@ -9,13 +9,11 @@ import yaml
 
 from noisygraph import text
 from noisygraph.builders.sources import SOURCES
-from noisygraph.publishing.columns import COLUMNS, TABLES
+from noisygraph.publishing.columns import TABLES, column_meaning
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry
 from noisygraph.recipes.commands import shell_commands
 from noisygraph.recipes.replay import ReplayError, plan
-
-_LICENSE_ID = re.compile(r"[a-z0-9][a-z0-9.+-]*")
 
 
 class _Markdown(str):
@@ -38,14 +36,15 @@ def card(dataset: Dataset) -> str:
         "repeats_on": text.repeats_on,
         "shell": _shell,
     }
-    tables = {
-        table: schema.names for entry in dataset.entries for table, schema in entry.tables.items()
-    }
+    tables: dict[str, dict[str, None]] = {}  # Snapshots differ in columns, such as weight.
+    for entry in dataset.entries:
+        for table, schema in entry.tables.items():
+            tables.setdefault(table, {}).update(dict.fromkeys(schema.names))
     body = environment.get_template("card.md.jinja").render(
         dataset=dataset,
         rebuilding=_rebuilding,
         tables={table: (TABLES[table], tables[table]) for table in TABLES if table in tables},
-        columns={name: COLUMNS[name] for names in tables.values() for name in names},
+        columns={name: column_meaning(name) for names in tables.values() for name in names},
     )
     head = yaml.safe_dump(_metadata(dataset), sort_keys=False, width=float("inf"))
     return f"---\n{head}---\n\n{body}"
@@ -68,10 +67,7 @@ def _metadata(dataset: Dataset) -> dict[str, Any]:
         "task_categories": ["graph-ml"],
         "tags": ["noisygraph", "node-classification", *(["synthetic"] if simulated else [])],
     }
-    if dataset.license:
-        identifier = dataset.license.lower()
-        metadata["license"] = identifier if _LICENSE_ID.fullmatch(identifier) else "other"
-    return metadata | {"configs": configs}
+    return metadata | (dataset.license.for_hub() if dataset.license else {}) | {"configs": configs}
 
 
 def _rebuilding(entry: Entry) -> dict[str, Any]:

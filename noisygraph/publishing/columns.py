@@ -4,16 +4,16 @@ TABLES = {
     "nodes": "One row for each node, with its observed label and features.",
     "edges": "Each observed undirected edge once.",
     "vocabulary": "The word or name of each feature.",
-    "public_split": "The split that came with the source.",
+    "public_split": "The splits that came with the source.",
     "links": "Node pairs held out for link prediction.",
-    "reviews": "The word numbers of each review, with no text and no ids.",
+    "reviews": "Which words of the vocabulary each review used, with no order of words and no ids.",
     "noise_features": "Each feature row that a stage changed, as it was before.",
     "noise_edges": "Each edge that a stage added or removed.",
     "noise_labels": "Each label that a stage changed, as it was before.",
     "noise_reviews": "Each product that a simulated fraudster reviewed.",
 }
 
-COLUMNS = {
+_COLUMNS = {
     "node_id": "The node's number, from 0.",
     "key": "The node's name in the source.",
     "label": "The class number, or -1 if unknown. As observed on train and val nodes, else true.",
@@ -32,3 +32,9 @@ COLUMNS = {
     "added": "True if the stage added the edge, false if it removed it.",
     "old_label": "The label before the stage.",
 }
+
+
+def column_meaning(name: str) -> str:
+    if name.startswith("split_"):
+        return f"As split, in the source's split number {name.removeprefix('split_')}."
+    return _COLUMNS[name]

@@ -1,11 +1,12 @@
 """Croissant 1.0 metadata: https://docs.mlcommons.org/croissant/docs/croissant-spec.html."""
 
 from collections.abc import Mapping
+from datetime import date
 from typing import Any
 
 import pyarrow as pa
 
-from noisygraph.publishing.columns import COLUMNS
+from noisygraph.publishing.columns import column_meaning
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry
 
@@ -39,13 +40,18 @@ _TYPES = {
 def croissant(dataset: Dataset, checksums: Mapping[str, str]) -> dict[str, Any]:
     """The JSON-LD document: a file and a record set for each table."""
     tables = [(entry, table) for entry in dataset.entries for table in entry.tables]
-    stated = {"license": dataset.license, "citeAs": "; ".join(dataset.credits)}
+    credits = "; ".join(dataset.credits)
+    stated = {"license": dataset.license and dataset.license.for_croissant(), "citeAs": credits}
     return {
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.0",
         "name": dataset.title,
         "description": dataset.summary,
+        # JSON-LD resolves a relative address against the place where this file is served.
+        "url": dataset.url or "README.md",
+        "creator": {"@type": "sc:Organization", "name": dataset.creator or credits or "Not stated"},
+        "datePublished": date.today().isoformat(),
         **{name: value for name, value in stated.items() if value},
         "distribution": [_file(entry.file(table), checksums) for entry, table in tables],
         "recordSet": [_record_set(entry, table) for entry, table in tables],
@@ -79,7 +85,7 @@ def _field(entry: Entry, table: str, column: pa.Field) -> dict[str, Any]:
         "@type": "cr:Field",
         "@id": f"{entry.config(table)}/{column.name}",
         "name": column.name,
-        "description": COLUMNS[column.name],
+        "description": column_meaning(column.name),
         "dataType": _TYPES[column.type.value_type if repeated else column.type],
         "repeated": repeated,
         "source": {"fileObject": {"@id": entry.file(table)}, "extract": {"column": column.name}},

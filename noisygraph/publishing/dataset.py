@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from noisygraph.publishing.entry import Entry
+from noisygraph.publishing.licences import Licence
 
 
 @dataclass(frozen=True)
@@ -11,8 +12,10 @@ class Dataset:
 
     entries: list[Entry]
     title: str
-    license: str | None
+    license: Licence | None
     credit: str | None
+    creator: str | None
+    url: str | None
 
     @property
     def credits(self) -> list[str]:
@@ -29,9 +32,12 @@ class Dataset:
         elif simulated:
             sentences.append(f"These graphs are simulated: {', '.join(simulated)}.")
         if any(entry.figures["noise"] for entry in self.entries):
+            steps = (step for entry in self.entries for step in entry.provenance.recipe)
+            is_read = any(step.name == "labels-file" for step in steps)
             sentences.append(
-                "The noise is simulated, and comes with its ground truth: every changed feature "
-                "row, edge and label, with its cause and its earlier value."
+                f"The noise is simulated{', but for labels read from a file' * is_read}, and comes "
+                "with its ground truth: every changed feature row, edge and label, with its cause "
+                "and its earlier value."
             )
         if cleaned := [entry.folder for entry in self.entries if entry.provenance.is_cleaned]:
             sentences.append(f"These graphs were cleaned by a model: {', '.join(cleaned)}.")

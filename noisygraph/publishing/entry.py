@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import count
@@ -11,6 +12,7 @@ from typing import Any, Self
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from noisygraph.builders.sources import SOURCES
 from noisygraph.inspecting.figures import describe
 from noisygraph.inspecting.plots.figure import render
 from noisygraph.publishing.columns import TABLES
@@ -19,6 +21,7 @@ from noisygraph.snapshots.provenance import Provenance
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.statistics import Figures
 from noisygraph.snapshots.storage import save
+from noisygraph.snapshots.withholding import Withholding, withhold_text
 
 _ROOT = r"(?:~|\.\.?|[A-Za-z]:|\\|file://)?[/\\]"
 _WHOLE_PATH = re.compile(rf"{_ROOT}\w.*")
@@ -34,10 +37,19 @@ class Entry:
     figures: Figures
     tables: dict[str, pa.Schema]
     """The tables that have rows. `datasets` cannot load an empty one."""
+    min_word_users: int | None
+    """The least number of users of any published word, or None if the words were not checked."""
 
     @classmethod
-    def write(cls, snapshot: Snapshot, root: Path, taken: Collection[str]) -> Self:
+    def write(
+        cls, snapshot: Snapshot, root: Path, taken: Collection[str], min_word_users: int
+    ) -> Self:
         """Save a snapshot without its private parts, and its picture, under a name not taken."""
+        is_checked = min_word_users > 1 and not _is_public_data(snapshot.provenance)
+        if is_checked:
+            recorded = snapshot.graph.feature_kinds is not None
+            settings = Withholding(min_word_users=min_word_users, origins_recorded=recorded)
+            snapshot = withhold_text(snapshot, settings)
         public = _without_private_parts(snapshot)
         folder = _free_name(public.name, taken)
         save(public, root / folder)
@@ -48,11 +60,26 @@ class Entry:
             for table, file in files.items()
             if file.exists() and pq.read_metadata(file).num_rows
         }
-        return cls(folder, public.provenance, describe(public), tables)
+        return cls(
+            folder,
+            public.provenance,
+            describe(public),
+            tables,
+            min_word_users if is_checked else None,
+        )
 
     @property
     def content_hash(self) -> str:
         return str(self.figures["content_hash"])
+
+    @property
+    def withheld(self) -> dict[str, Any]:
+        """The number of feature columns of each kind that publishing has removed."""
+        counts: Counter[str] = Counter()
+        for step in self.provenance.recipe:
+            if step.command == "publish":
+                counts.update(step.notes)
+        return dict(+counts)
 
     def config(self, table: str) -> str:
         """The name under which `datasets` and Croissant offer a table."""
@@ -65,6 +92,11 @@ class Entry:
         """The hash makes `datasets` see new data. Without it, it serves rows from its cache."""
         simulated = " The graph is simulated." * self.provenance.simulated
         return f"{TABLES[table]}{simulated} Content hash: {self.content_hash}"
+
+
+def _is_public_data(history: Provenance) -> bool:
+    """Whether it was built from a named source, whose words are nobody's secret."""
+    return any(step.command == "build" and step.name in SOURCES for step in history.recipe)
 
 
 def _without_private_parts(snapshot: Snapshot) -> Snapshot:

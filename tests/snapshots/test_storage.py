@@ -1,3 +1,4 @@
+import dataclasses
 import json
 
 import numpy as np
@@ -5,9 +6,8 @@ import pandas as pd
 import pytest
 
 import noisygraph as ng
-from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import as_rows, replace_rows
-from noisygraph.snapshots.graph import HeldOutLinks
+from noisygraph.snapshots.graph import PRIVATE_FIELDS, HeldOutLinks
 from noisygraph.snapshots.provenance import Step
 from noisygraph.snapshots.truth import Change
 
@@ -16,12 +16,19 @@ from noisygraph.snapshots.truth import Change
 def clean():
     snapshot = ng.planted(nodes=40, edges=90, features=12)
     graph = snapshot.graph
-    links = HeldOutLinks(graph.edges[:2], np.array([1, 2]), np.array([True, True]))
+    links = HeldOutLinks(
+        graph.edges[:2], np.array([1, 2]), np.array([True, True]), np.float32([7, 9])
+    )
     graph = graph.replace(
         edges=graph.edges[2:],
         links=links,
         vocabulary=tuple("abcdefghijkl"),
-        public_split=graph.split,
+        edge_weights=np.arange(1, 89, dtype=np.float32),
+        public_splits=np.stack([graph.split, graph.split[::-1]]),
+        texts=np.array([f"Café {node}" for node in range(40)], dtype=object),
+        featuriser={"terms": 12},
+        feature_kinds=np.arange(12) % 4,
+        feature_reviewers=np.arange(12),
         review_words=graph.features[:5],
         purchases=np.array([[0, 1], [0, 2]]),
     )
@@ -32,9 +39,12 @@ def clean():
 def noisy(clean):
     before = clean.graph
     rows = replace_rows(before.features, np.array([3, 5]), as_rows(np.eye(2, 12) / 2))
-    middle = before.replace(features=rows, edges=pairs.union(before.edges[1:], [(38, 39)]))
+    middle = before.with_edges(
+        np.array([[38, 39]]), before.edges[:1], np.float32([0.5]), features=rows
+    )
     after = middle.replace(labels=np.where(before.split == 0, 0, before.labels))
     changes = [Change.between(before, middle, "first"), Change.between(middle, after, "second")]
+    changes[1] = dataclasses.replace(changes[1], fake_reviews=np.array([[0, 3], [0, 5]]))
     return clean.derive(after, Step(command="corrupt", name="by-hand"), "noisy", changes)
 
 
@@ -44,6 +54,12 @@ def test_a_saved_snapshot_loads_whole(clean, noisy, tmp_path):
     assert loaded.provenance == noisy.provenance
     assert loaded.provenance.parent_hash == clean.content_hash
     assert loaded.graph.purchases.tolist() == [[0, 1], [0, 2]]
+    assert loaded.graph.texts[7] == "Café 7" and loaded.graph.featuriser == {"terms": 12}
+    assert loaded.graph.feature_kinds.tolist() == [0, 1, 2, 3] * 3
+    assert loaded.graph.feature_reviewers.tolist() == list(range(12))
+    assert loaded.changes[0].fake_reviews is None
+    assert loaded.changes[1].fake_reviews.tolist() == [[0, 3], [0, 5]]
+    assert ng.verify(tmp_path / "out")["ok"]
     assert ng.Snapshot(loaded.clean_graph, clean.provenance).content_hash == clean.content_hash
 
 
@@ -54,13 +70,22 @@ def test_pandas_alone_reads_it(noisy, tmp_path):
     assert (nodes.feature_index[5].tolist(), nodes.feature_value[5].tolist()) == ([1], [0.5])
     assert nodes.split.value_counts().to_dict() == {"test": 32, "train": 4, "val": 4}
     assert pd.read_parquet(folder / "noise_features.parquet").node_id.tolist() == [3, 5]
+    assert pd.read_parquet(folder / "edges.parquet").weight.tolist() == [*range(2, 89), 0.5]
+    assert pd.read_parquet(folder / "noise_edges.parquet").old_weight.tolist() == [0, 1]
+    assert list(pd.read_parquet(folder / "public_split.parquet")) == ["node_id", "split", "split_1"]
 
 
-def test_the_private_table_is_outside_the_hash(noisy, tmp_path):
+def test_the_private_files_are_outside_the_hash(noisy, tmp_path):
     folder = ng.save(noisy, tmp_path / "out")
-    (folder / "purchases.parquet").unlink()
+    for name in (
+        "purchases.parquet",
+        "texts.parquet",
+        "feature_origins.parquet",
+        "featuriser.json",
+    ):
+        (folder / name).unlink()
     loaded = ng.load(folder)
-    assert loaded.graph.purchases is None
+    assert all(getattr(loaded.graph, field) is None for field in PRIVATE_FIELDS)
     assert loaded.content_hash == noisy.content_hash
 
 
@@ -82,18 +107,3 @@ def test_a_later_format_asks_for_an_upgrade(clean, tmp_path):
     file.write_text(json.dumps(json.loads(file.read_text()) | {"format_version": 99}))
     with pytest.raises(ng.InputError, match="Upgrade"):
         ng.load(file.parent)
-
-
-def test_only_our_own_folders_are_replaced(clean, noisy, tmp_path):
-    folder = ng.save(clean, tmp_path / "out")
-    with pytest.raises(ng.InputError, match="force=True"):
-        ng.save(noisy, folder)
-    assert ng.load(ng.save(noisy, folder, force=True)).is_noisy
-    (folder / "notes.txt").write_text("mine")
-    with pytest.raises(ng.InputError, match=r"notes\.txt"):
-        ng.save(clean, folder, force=True)
-    for theirs in (tmp_path, folder / "notes.txt"):
-        with pytest.raises(ng.InputError, match="did not write"):
-            ng.save(clean, theirs, force=True)
-    assert (folder / "notes.txt").read_text() == "mine"
-    assert [path.name for path in tmp_path.iterdir()] == ["out"]

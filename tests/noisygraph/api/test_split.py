@@ -55,7 +55,7 @@ def test_per_class_skips_unlabelled_nodes_and_absent_classes():
 
 
 def test_the_public_split_comes_back():
-    published = changed(public_split=CLEAN.graph.split)
+    published = changed(public_splits=CLEAN.graph.split[None])
     restored = split(split(published, scheme="scarce"), scheme="public")
     assert restored.content_hash == published.content_hash
 

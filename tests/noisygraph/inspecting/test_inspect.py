@@ -16,14 +16,15 @@ def test_the_command_shows_the_figures(cli, noisy, shop):
     assert shop.provenance.dropped[0].reason in cli("inspect", ng.save(shop, "shop")).out
 
 
-def test_a_plot_replaces_a_file_only_with_force(cli, noisy, tmp_path):
+def test_a_plot_replaces_only_an_earlier_plot(cli, noisy, tmp_path):
     ng.save(noisy, "noisy")
     (tmp_path / "mine.png").write_text("mine")
-    assert "--force" in cli("inspect", "noisy", "--plot", "mine.png").err
+    assert "another --plot" in cli("inspect", "noisy", "--plot", "mine.png", "--force").err
     assert (tmp_path / "mine.png").read_text() == "mine"
     assert ".svg" in cli("inspect", "noisy", "--plot", "picture.txt").err
-    assert cli("inspect", "noisy", "--plot", "mine.png", "--force").code == 0
-    assert matplotlib.image.imread(tmp_path / "mine.png").std() > 0.05
+    assert cli("inspect", "noisy", "--plot", "new.png").code == 0
+    assert "--force" in cli("inspect", "noisy", "--plot", "new.png").err
+    assert matplotlib.image.imread(tmp_path / "new.png").std() > 0.05
 
 
 @pytest.mark.filterwarnings("error")

@@ -2,6 +2,7 @@ import hashlib
 import json
 import subprocess
 import sys
+from datetime import date
 
 import pytest
 import yaml
@@ -59,7 +60,34 @@ def test_a_licence_is_stated_only_by_the_user(cli, clean, published, tmp_path):
         "snapshots": [{"folder": "simulated", "content_hash": clean.content_hash}],
     }
     assert read_card(tmp_path / "out")[0]["license"] == "cc0-1.0"
-    assert json.loads((tmp_path / "out" / "croissant.json").read_text())["license"] == "CC0-1.0"
+
+
+@pytest.mark.parametrize(
+    ("stated", "on_hub", "in_croissant"),
+    [
+        ("CC-BY-4.0", "cc-by-4.0", "https://spdx.org/licenses/CC-BY-4.0.html"),
+        ("odc-by", "odc-by", "https://spdx.org/licenses/ODC-By-1.0.html"),
+        ("ODbL-1.0", "odbl", "https://spdx.org/licenses/ODbL-1.0.html"),
+        ("GPL-3.0-or-later", "other", "https://spdx.org/licenses/GPL-3.0-or-later.html"),
+        ("https://example.org/terms", "other", "https://example.org/terms"),
+        ("ask-us", "other", {"@type": "sc:CreativeWork", "name": "ask-us"}),
+    ],
+)
+def test_a_licence_is_named_as_each_reader_wants(clean, tmp_path, stated, on_hub, in_croissant):
+    ng.publish(clean, out=tmp_path, license=stated)
+    assert read_card(tmp_path)[0]["license"] == on_hub
+    assert json.loads((tmp_path / "croissant.json").read_text())["license"] == in_croissant
+
+
+def test_croissant_has_its_required_fields(clean, published, tmp_path):
+    default = json.loads((published / "croissant.json").read_text())
+    assert default["url"] and default["creator"]["name"]
+    assert abs(date.fromisoformat(default["datePublished"]) - date.today()).days <= 1
+    ng.publish(clean, out=tmp_path, creator="A Lab", url="https://example.org/graphs")
+    stated = json.loads((tmp_path / "croissant.json").read_text())
+    assert (stated["creator"]["name"], stated["url"]) == ("A Lab", "https://example.org/graphs")
+    with pytest.raises(ng.InputError, match="web address"):
+        ng.publish(clean, out=tmp_path, url="example.org", force=True)
 
 
 def test_real_data_is_credited_and_not_called_simulated(clean, with_history, tmp_path):
@@ -130,7 +158,8 @@ def test_a_failure_keeps_the_old_folder(cli, clean, noisy, tmp_path):
     assert "absent" in cli("publish", "noisy", "absent", "--out", "out", "--force").err
     assert "another --out" in cli("publish", "noisy", "--out", "noisy", "--force").err
     assert "simulated is intact" in cli("verify", "out").out
-    assert cli("publish", "out/simulated", "noisy", "--out", "out", "--force").code == 0
+    assert "overlaps" in cli("publish", "out/simulated", "--out", "out", "--force").err
+    assert cli("publish", "clean", "noisy", "--out", "out", "--force").code == 0
     assert len(ng.verify("out")["snapshots"]) == 2
     assert sorted(path.name for path in tmp_path.iterdir()) == ["clean", "noisy", "out"]
 
