@@ -19,7 +19,14 @@ PRIVATE_FIELDS = ("purchases", "texts", "featuriser", "feature_kinds", "feature_
 
 
 class Split(IntEnum):
-    """The part of the experiment that a node or a held-out pair belongs to."""
+    """The part of the experiment that a node or a held-out pair belongs to.
+
+    `graph.split` holds these as numbers, so compare it with `ng.Split.TRAIN` and not with "train".
+
+    Example:
+        >>> int((ng.planted().graph.split == ng.Split.TRAIN).sum())
+        30
+    """
 
     TRAIN = 0
     VAL = 1
@@ -72,6 +79,11 @@ class Graph:
     """An undirected graph with node features, labels and a split.
 
     Its arrays are never changed in place: `replace` makes a new graph.
+
+    Example:
+        >>> graph = ng.planted().graph
+        >>> graph.replace(edges=graph.edges[:100], features=graph.features[:, :10])
+        Graph(300 nodes, 100 edges, 10 features, 3 classes)
     """
 
     keys: Strings

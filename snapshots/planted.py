@@ -33,9 +33,21 @@ def planted(
 ) -> Snapshot:
     """Simulate a graph whose edges and features both follow the classes, split 1:1:8.
 
-    About a share `homophily` of the edges is drawn within a class; degrees are skewed, and
-    a dense graph may get fewer edges than asked for. Each node has up to `words` binary
-    features, or with `words=0` dense real ones.
+    Args:
+        nodes: The number of nodes.
+        edges: The number of edges. Degrees are skewed, and a small or dense graph may get fewer.
+        features: The number of features.
+        classes: The number of classes, which are of equal size.
+        homophily: The share of edges drawn within a class. The others join any two nodes.
+        words: The most 0/1 features that a node has. 0 gives dense real features.
+        seed: The random seed.
+
+    Returns:
+        A clean snapshot that is marked as simulated.
+
+    Example:
+        >>> ng.planted(nodes=500, classes=5).graph
+        Graph(500 nodes, 1,200 edges, 60 features, 5 classes)
     """
     sizes = {"nodes": nodes, "edges": edges, "features": features, "classes": classes}
     shape = _Shape.parse({**sizes, "homophily": homophily, "words": words})

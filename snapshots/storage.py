@@ -56,9 +56,10 @@ def save(snapshot: Snapshot, out: PathLike, *, force: bool = False) -> Path:
         'clean'
     """
     graph = snapshot.graph
+    dense_width = graph.feature_blocks.dense.shape[1]
     with write_folder(out, "snapshot", force=force) as folder:
         for name, runs in to_tables(graph, snapshot.changes).items():
-            _write_table(iter(runs), folder / f"{name}.parquet")
+            _write_table(iter(runs), folder / f"{name}.parquet", dense_width > 0)
         if graph.featuriser is not None:
             (folder / _FEATURISER).write_text(json.dumps(graph.featuriser), encoding="utf-8")
         fields = {
@@ -66,7 +67,7 @@ def save(snapshot: Snapshot, out: PathLike, *, force: bool = False) -> Path:
             "num_nodes": graph.num_nodes,
             "num_edges": graph.num_edges,
             "feature_width": graph.num_features,
-            "dense_width": graph.feature_blocks.dense.shape[1],
+            "dense_width": dense_width,
             "inductive": graph.inductive,
             "class_names": list(graph.class_names),
             "noise_stages": [change.cause for change in snapshot.changes],
@@ -106,9 +107,11 @@ def load(snapshot: SnapshotLike) -> Snapshot:
     return snapshot
 
 
-def _write_table(runs: Iterator[pa.Table], file: Path) -> None:
+def _write_table(runs: Iterator[pa.Table], file: Path, is_dense: bool) -> None:
     first = next(runs)
-    with pq.ParquetWriter(file, first.schema, compression="zstd") as writer:
+    # Dense values seldom repeat, so a dictionary of them would only cost time and space.
+    coded = [*first.column_names, "feature_index.list.element"] if is_dense else True
+    with pq.ParquetWriter(file, first.schema, compression="zstd", use_dictionary=coded) as writer:
         for run in chain([first], runs):
             writer.write_table(run)
 

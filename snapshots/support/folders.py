@@ -112,19 +112,19 @@ def read_manifest(
             f"{folder} has format version {manifest['format_version']}, and this release reads "
             f"up to {version}. Upgrade noisygraph."
         )
-    mend = "Copy the folder again, or make it anew."
+    fix = "Copy the folder again, or make it anew."
     if manifest.pop("manifest_checksum", None) != _digest(manifest):
-        raise InputError(f"{folder / MANIFEST} has changed since it was written. {mend}")
+        raise InputError(f"{folder / MANIFEST} has changed since it was written. {fix}")
     present = files_in(folder)
     for name, expected in list(manifest["files"].items()):
         if name in editable:
             continue
         if name not in present:
             if name not in optional:
-                raise InputError(f"{folder / name} is missing. {mend}")
+                raise InputError(f"{folder / name} is missing. {fix}")
             del manifest["files"][name]
         elif checksum(folder / name) != expected:
-            raise InputError(f"{folder / name} has changed since it was written. {mend}")
+            raise InputError(f"{folder / name} has changed since it was written. {fix}")
     return manifest
 
 

@@ -15,7 +15,15 @@ _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
 
 @contextmanager
 def show_progress() -> Iterator[None]:
-    """Show a bar for each long step inside this block, if standard error is a terminal."""
+    """Show a bar for each long step inside this block, if standard error is a terminal.
+
+    Returns:
+        A context manager.
+
+    Example:
+        >>> with ng.show_progress():
+        ...     noisy = ng.corrupt(ng.planted(), noise="fdgn")
+    """
     from rich.console import Console
     from rich.progress import (
         BarColumn,

@@ -12,7 +12,14 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Settings(BaseModel):
-    """Frozen, validated options. A docstring under a field describes it to users."""
+    """Frozen, validated options. A docstring under a field describes it to users.
+
+    Example:
+        >>> class HubSettings(ng.Settings):
+        ...     hubs: int = 3
+        >>> HubSettings.parse({"hubs": "5"}).hubs
+        5
+    """
 
     model_config = ConfigDict(
         frozen=True,
