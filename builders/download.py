@@ -1,8 +1,9 @@
 """Fetch a named source's files. A file gets its name only once it is whole and checked."""
 
+import gzip
 import logging
-import os
-import time
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -18,81 +19,66 @@ from noisygraph.snapshots.support.progress import progress_bar
 
 _TIMEOUT_SECONDS = 30
 _CHUNK_BYTES = 1 << 16
-_MAX_PAUSE_SECONDS = 10
 _TRANSIENT_STATUSES = (408, 429)
 
 
-class _Failure(Exception):
-    """One attempt's fault, and whether another attempt could end differently."""
+class _TransientError(ValueError):
+    """A failure that another attempt may avoid. Pooch retries after a `ValueError`."""
 
-    def __init__(self, cause: str, *, is_final: bool = False) -> None:
-        super().__init__(cause)
-        self.is_final = is_final
+
+class _FinalError(Exception):
+    """A failure that every attempt would meet."""
 
 
 def download_source(name: str, raw: Path, mirror: str | None, retries: int) -> list[Path]:
     """Fetch the files that `raw` lacks. One that is already there is checked, never replaced."""
     source = source_named(name)
     if retries < 0:
-        raise InputError(f"--retries {retries} is negative. Give 0 or more.")
+        raise InputError(f"`retries={retries}` is negative. Give 0 or more.")
     if mirror is not None and not mirror.lower().startswith(("http://", "https://")):
         raise InputError(f"The mirror {mirror!r} is no web address. Start it with https://.")
-    folder = (mirror or source.address).rstrip("/")
-    for file in source.files:
-        path, sha256 = raw / file, source.checksums.get(file)
+    registry = {file: source.checksums.get(file) for file in source.files}
+    address = (mirror or source.address).rstrip("/") + "/"
+    fetcher = pooch.Pooch(raw, address, registry, retry_if_failed=retries)
+    for file, sha256 in registry.items():
+        path = raw / file
         if not path.is_file():
-            _fetch(f"{folder}/{file}", path, sha256, retries)
-        elif sha256 and checksum(path) != sha256:
+            _fetch(fetcher, path)
+        elif checksum(path) != sha256 if sha256 else not _is_of_its_kind(path, file):
             raise InputError(
-                f"{path} is there, but its checksum is not that of the published file. "
+                f"{path} is there, but it is not the published file. "
                 "Move it away, and download again."
             )
     return [raw / file for file in source.files]
 
 
-def _fetch(address: str, path: Path, sha256: str | None, retries: int) -> None:
-    for attempt in range(retries + 1):
-        time.sleep(min(2**attempt - 1, _MAX_PAUSE_SECONDS))
-        try:
-            _attempt(address, path, sha256)
-            return
-        except _Failure as failure:
-            if failure.is_final or attempt == retries:
-                raise InputError(
-                    f"Could not download {_without_password(address)}: {failure}. Try again, "
-                    f"pass another address with --mirror, or put the file in {path.parent}."
-                ) from None
-
-
-def _attempt(address: str, path: Path, sha256: str | None) -> None:
-    def receive(url: str, scratch: str, _: object) -> None:
-        _receive(url, Path(scratch), path.name)
+def _fetch(fetcher: pooch.Pooch, path: Path) -> None:
+    def receive(address: str, scratch: str, _: object) -> None:
+        _receive(address, Path(scratch), path.name)
+        if not _is_of_its_kind(Path(scratch), path.name):
+            raise _FinalError(
+                f"the server sent a web page or something else that is no whole {path.suffix} file"
+            )
         Path(scratch).chmod(path.parent.stat().st_mode & 0o666)  # Temporary files are private.
 
     try:
         with _quiet_pooch():
-            pooch.retrieve(address, sha256, path.name, os.fspath(path.parent), downloader=receive)
-    except requests.HTTPError as error:
-        status = error.response.status_code
-        is_final = status < 500 and status not in _TRANSIENT_STATUSES
-        raise _Failure(f"the server answered {status}", is_final=is_final) from None
-    except requests.exceptions.SSLError:
-        raise _Failure("the secure connection could not be verified", is_final=True) from None
-    except requests.Timeout:
-        raise _Failure(f"no answer came in {_TIMEOUT_SECONDS} seconds") from None
-    except requests.ConnectionError:
-        raise _Failure("the server cannot be reached") from None
-    except (requests.RequestException, urllib3.exceptions.LocationValueError):
-        raise _Failure("the address is not valid, or redirects forever", is_final=True) from None
-    except urllib3.exceptions.HTTPError:
-        raise _Failure("the transfer broke off") from None
-    except ValueError:
-        raise _Failure("its checksum is not that of the published file") from None
+            fetcher.fetch(path.name, downloader=receive)
+    except (_FinalError, ValueError) as error:
+        is_ours = isinstance(error, _FinalError | _TransientError)
+        cause = error if is_ours else "its checksum is not that of the published file"
+        raise InputError(
+            f"Could not download {_without_password(fetcher.get_url(path.name))}: {cause}. Try "
+            f"again, pass another address as `mirror`, or put the file in {path.parent}."
+        ) from None
 
 
 def _receive(address: str, scratch: Path, name: str) -> None:
     headers = {"Accept-Encoding": "identity"}
-    with requests.get(address, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response:
+    with (
+        _plain_failures(),
+        requests.get(address, headers=headers, stream=True, timeout=_TIMEOUT_SECONDS) as response,
+    ):
         response.raise_for_status()
         size = response.headers.get("Content-Length", "")
         # Some servers call a .gz file an encoding. Unpacking it would change its checksum.
@@ -103,10 +89,46 @@ def _receive(address: str, scratch: Path, name: str) -> None:
         ):
             for chunk in chunks:
                 advance(stream.write(chunk))
-    with scratch.open("rb") as stream:
-        start = stream.read(100).lstrip().lower()
-    if not start or start.startswith((b"<!doctype", b"<html", b"<?xml")):
-        raise _Failure("the server sent a web page or nothing, not the file", is_final=True)
+
+
+def _is_of_its_kind(file: Path, name: str) -> bool:
+    """Whether a file is whole, and what `name` says. Files of other kinds all have checksums."""
+    try:
+        if name.endswith(".npz"):
+            with zipfile.ZipFile(file) as archive:
+                has_arrays = any(member.endswith(".npy") for member in archive.namelist())
+                return has_arrays and archive.testzip() is None
+        if name.endswith(".json.gz"):
+            with gzip.open(file) as stream:
+                start = stream.read(_CHUNK_BYTES)
+                while stream.read(_CHUNK_BYTES):  # Only its end shows that a stream is whole.
+                    pass
+            return start.lstrip().startswith((b"{", b"["))
+    except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError):
+        return False
+    return True
+
+
+@contextmanager
+def _plain_failures() -> Iterator[None]:
+    """Say why a request failed, without the address and the password that it may hold."""
+    try:
+        yield
+    except requests.HTTPError as error:
+        status = error.response.status_code
+        is_final = status < 500 and status not in _TRANSIENT_STATUSES
+        kind = _FinalError if is_final else _TransientError
+        raise kind(f"the server answered {status}") from None
+    except requests.exceptions.SSLError:
+        raise _FinalError("the secure connection could not be verified") from None
+    except requests.Timeout:
+        raise _TransientError(f"no answer came in {_TIMEOUT_SECONDS} seconds") from None
+    except requests.ConnectionError:
+        raise _TransientError("the server cannot be reached") from None
+    except (requests.RequestException, urllib3.exceptions.LocationValueError):
+        raise _FinalError("the address is not valid, or redirects forever") from None
+    except urllib3.exceptions.HTTPError:
+        raise _TransientError("the transfer broke off") from None
 
 
 @contextmanager

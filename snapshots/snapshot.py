@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from noisygraph.snapshots.graph import Graph
 from noisygraph.snapshots.hashing import content_hash
+from noisygraph.snapshots.interop.networkx import to_networkx
+from noisygraph.snapshots.interop.pyg import to_pyg
 from noisygraph.snapshots.provenance import CLEANING_CAUSES, Provenance, Step
 from noisygraph.snapshots.truth import Change, undo
 
@@ -69,14 +71,34 @@ class Snapshot:
         provenance = self.provenance.model_copy(update=history)
         return Snapshot(graph, provenance, (*self.changes, *filter(None, changes)))
 
-    def to_pyg(self) -> "Data":
-        """The observed graph as PyG `Data`. It holds test labels, as PyG's datasets do."""
-        from noisygraph.snapshots.interop import to_pyg
+    def to_pyg(self, *, ground_truth: bool = False) -> "Data":
+        """The observed graph as PyG `Data`. It holds test labels, as PyG's datasets do.
 
-        return to_pyg(self.graph)
+        Args:
+            ground_truth: Add what the noise changed: `clean_y`, `noisy_label_mask`,
+                `noisy_feature_mask`, `added_edge_mask` and `removed_edge_index`.
 
-    def to_networkx(self) -> "nx.Graph[Any]":
-        """The observed graph as a NetworkX graph whose nodes are the keys."""
-        from noisygraph.snapshots.interop import to_networkx
+        Returns:
+            A `Data` with a dense `x`, each edge in both directions, `y` and the three masks.
 
-        return to_networkx(self.graph)
+        Example:
+            >>> data = ng.corrupt(ng.planted(), noise="labels-uniform").to_pyg(ground_truth=True)
+            >>> bool((data.noisy_label_mask == (data.y != data.clean_y)).all())
+            True
+        """
+        return to_pyg(self.graph, self.net_change if ground_truth else None)
+
+    def to_networkx(self, *, plain: bool = False) -> "nx.Graph[Any]":
+        """The observed graph as a NetworkX graph whose nodes are the keys.
+
+        Args:
+            plain: Make every attribute one number or string, which NetworkX's writers need.
+
+        Returns:
+            An undirected graph, with each node's label, split and features as attributes.
+
+        Example:
+            >>> import networkx as nx
+            >>> nx.write_graphml(ng.planted().to_networkx(plain=True), "planted.graphml")
+        """
+        return to_networkx(self.graph, plain)

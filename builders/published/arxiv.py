@@ -11,11 +11,13 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from pyarrow import csv
 
-from noisygraph.builders.assembly import Built, numbered, undirected
+from noisygraph.builders.assembly import Origins, RawGraph
+from noisygraph.builders.labels import read_labels
 from noisygraph.builders.published.errors import reading
 from noisygraph.builders.sources import find_files
-from noisygraph.snapshots.arrays import Strings, as_rows
-from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.builders.splits import read_split_members
+from noisygraph.builders.values import numbered
+from noisygraph.snapshots.arrays import Strings
 from noisygraph.snapshots.provenance import Source
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.folders import PathLike, checksum
@@ -26,9 +28,9 @@ _Folder = Path | zipfile.Path
 # The zip's own folder, and the name that the `ogb` package gives it.
 _FOLDER_NAMES = ("arxiv", "ogbn_arxiv")
 _SPLITS = {
-    Split.TRAIN: "split/time/train.csv.gz",
-    Split.VAL: "split/time/valid.csv.gz",
-    Split.TEST: "split/time/test.csv.gz",
+    "train": "split/time/train.csv.gz",
+    "valid": "split/time/valid.csv.gz",
+    "test": "split/time/test.csv.gz",
 }
 _EDGES, _FEATURES, _LABELS = "raw/edge.csv.gz", "raw/node-feat.csv.gz", "raw/node-label.csv.gz"
 _NUMBERS = (_FEATURES, _EDGES, _LABELS, *_SPLITS.values())
@@ -36,7 +38,7 @@ _PAPERS = "mapping/nodeidx2paperid.csv.gz"
 _CATEGORIES = "mapping/labelidx2arxivcategeory.csv.gz"  # So spelt upstream.
 
 
-def read_arxiv(raw: PathLike) -> Built:
+def read_arxiv(raw: PathLike) -> RawGraph:
     """The undirected citation graph with its split by year. Keys are the papers' MAG ids."""
     with _open_folder(Path(raw)) as (folder, sources):
         numbers = {name: _read_numbers(folder / name) for name in track(_NUMBERS, "Reading arxiv")}
@@ -48,28 +50,20 @@ def read_arxiv(raw: PathLike) -> Built:
                     raise ValueError(f"{name} must hold whole numbers from 0")
                 if name != _LABELS and values.max() >= size:
                     raise ValueError(f"{name} names a node that has no features")
-            assigned = np.concatenate([numbers[name] for name in _SPLITS.values()])
-            if len(np.unique(assigned)) < len(assigned):
-                raise ValueError("a node is in two parts of the split")
-            features = as_rows(numbers[_FEATURES])
+            features = numbers.pop(_FEATURES).astype(np.float32)
             labels = numbers[_LABELS].reshape(size)
             ends = numbers[_EDGES].reshape(len(numbers[_EDGES]), 2)
             keys = _read_names(folder / _PAPERS, size)
             class_names = _read_names(folder / _CATEGORIES, labels.max() + 1)
-    split = np.full(size, Split.NONE, dtype=np.int64)
-    for part, name in _SPLITS.items():
-        split[numbers[name]] = part
-    edges, dropped = undirected(ends)
-    graph = Graph(
+    return RawGraph(
         keys=keys,
+        ends=ends,
         features=features,
-        edges=edges,
-        labels=labels,
-        split=split,
-        class_names=tuple(class_names),
-        public_split=split,
+        labels=read_labels(labels, _LABELS, class_names=class_names),
+        public_splits=read_split_members({p: numbers[name] for p, name in _SPLITS.items()}, size),
+        origins=Origins(numbers=[_FEATURES], unread={"raw/node_year.csv.gz": None}),
+        sources=sources,
     )
-    return Built(graph, sources, dropped)
 
 
 @contextmanager

@@ -11,12 +11,15 @@ from typing import TypeVar
 import numpy as np
 import scipy.sparse as sp
 
-from noisygraph.builders.assembly import Built, numbered, undirected
+from noisygraph.builders.assembly import Origins, RawGraph
+from noisygraph.builders.labels import read_labels
 from noisygraph.builders.published.errors import reading
 from noisygraph.builders.published.pickles import load_matrix, load_neighbours
 from noisygraph.builders.sources import PLANETOID_PARTS
+from noisygraph.builders.splits import GivenSplits
+from noisygraph.builders.values import numbered
 from noisygraph.snapshots.arrays import Ints, Rows, as_rows
-from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
+from noisygraph.snapshots.graph import UNKNOWN, Split
 from noisygraph.snapshots.provenance import Source
 from noisygraph.snapshots.support.memory import require_memory
 
@@ -26,7 +29,7 @@ _VALIDATION_NODES = 500
 _BYTES_PER_NODE = 200
 
 
-def read_planetoid(files: Sequence[Path]) -> Built:
+def read_planetoid(files: Sequence[Path]) -> RawGraph:
     """The whole graph, from its files in the order of `PLANETOID_PARTS`.
 
     Citeseer has 15 nodes that no file describes. They get no features, no label and no part of
@@ -60,20 +63,17 @@ def read_planetoid(files: Sequence[Path]) -> Built:
     split[:train] = Split.TRAIN
     split[train : min(train + _VALIDATION_NODES, first)] = Split.VAL
     split[test] = Split.TEST
-    edges, dropped = undirected(ends)
-    graph = Graph(
+    undescribed = size - first - len(test)
+    return RawGraph(
         keys=numbered(size),
+        ends=ends,
         features=features,
-        edges=edges,
-        labels=labels,
-        split=split,
-        class_names=tuple(numbered(one_hot.shape[1])),
-        public_split=split,
+        labels=read_labels(labels, "ally, ty", class_names=numbered(one_hot.shape[1])),
+        public_splits=GivenSplits(split[None], "y, test.index"),
+        origins=Origins(numbers=["allx", "tx"]),
+        sources=[Source.of("raw", file) for file in files],
+        notes={"nodes_without_features_or_label": undescribed} if undescribed else {},
     )
-    built = Built(graph, [Source.of("raw", file) for file in files], dropped)
-    if undescribed := size - first - len(test):
-        built.notes["nodes_without_features_or_label"] = undescribed
-    return built
 
 
 def _in_node_order(first_rows: Rows, test_rows: Rows, test: Ints) -> Rows:

@@ -3,10 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from noisygraph.api.build import _name_after, _start, _step
+import numpy as np
+
+from noisygraph.builders.values import name_after
+from noisygraph.snapshots.provenance import Step
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.storage import save_if_asked
-from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.folders import PathLike, check_writable
+from noisygraph.snapshots.support.settings import check_seed
 
 
 def build_tables(
@@ -32,6 +36,9 @@ def build_tables(
     from noisygraph.builders.tables.settings import TableSettings
 
     asked = TableSettings.parse(settings)
-    built, options = read_tables(nodes, edges, asked, _start(seed, out, force))
-    name = _name_after(Path(nodes), "tables")
-    return save_if_asked(built.as_snapshot(name, _step("tables", seed, options)), out, force)
+    if out is not None:
+        check_writable(out, force)
+    built, options = read_tables(nodes, edges, asked, np.random.default_rng(check_seed(seed)))
+    step = Step(command="build", name="tables", seed=seed, options=options.model_dump(mode="json"))
+    name = name_after(Path(nodes), "tables")
+    return save_if_asked(built.as_snapshot(name, step), out, force)

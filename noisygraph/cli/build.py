@@ -6,14 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import noisygraph
+from noisygraph.builders.registry import settings_of
+from noisygraph.builders.sources import SOURCES
 from noisygraph.cli import build_amazon, build_tables
-from noisygraph.cli.options import (
-    Force,
-    Json,
-    Raw,
-    Seed,
-    SnapshotOut,
-)
+from noisygraph.cli.options import Force, Json, Raw, Seed, SnapshotOut, with_flags
 from noisygraph.cli.output import deliver_snapshot, print_json
 
 app = typer.Typer()
@@ -21,17 +17,6 @@ build = typer.Typer(help="Build a clean snapshot from raw files.", no_args_is_he
 build.add_typer(build_amazon.app)
 build.add_typer(build_tables.app)
 app.add_typer(build, name="build")
-
-_NAMED_SOURCES = {
-    "cora": "Cora's largest component, split 1:1:8.",
-    "citeseer": "Citeseer's largest component, split 1:1:8.",
-    "photo": "Amazon Photo's largest component, split 1:1:8.",
-    "computers": "Amazon Computers' largest component, split 1:1:8.",
-    "planetoid-cora": "All of Cora, with its public split.",
-    "planetoid-citeseer": "All of Citeseer, with its public split.",
-    "pubmed": "All of Pubmed, with its public split.",
-    "arxiv": "All of ogbn-arxiv, with its split by year.",
-}
 
 
 def _option(metavar: str, text: str) -> Any:
@@ -54,34 +39,35 @@ def download(
         print(f"{raw} holds {', '.join(file.name for file in files)}")
 
 
-def _add_named_source(name: str, summary: str) -> None:
-    @build.command(name, help=summary)
+def _add_named_source(name: str) -> None:
+    @build.command(name, help=SOURCES[name].summary)
+    @with_flags(settings_of(name))
     def named_source(
         raw: Raw = Path("raw"),
         out: SnapshotOut = None,
         seed: Seed = 0,
         force: Force = False,
         as_json: Json = False,
+        **settings: Any,
     ) -> None:
-        snapshot = noisygraph.build(name, raw=raw, seed=seed, out=out, force=force)
+        snapshot = noisygraph.build(name, raw=raw, seed=seed, out=out, force=force, **settings)
         deliver_snapshot(snapshot, out, force, as_json)
 
 
-for _name, _summary in _NAMED_SOURCES.items():
-    _add_named_source(_name, _summary)
+for _name in SOURCES:
+    _add_named_source(_name)
 
 
 @build.command()
+@with_flags(settings_of("npz"))
 def npz(
-    file: Annotated[Path, _option("FILE", "A graph in the layout of cora.npz.")],
-    largest_component: Annotated[bool, typer.Option(help="Drop the other components.")] = True,
+    file: Annotated[Path, _option("FILE", "Arrays as in cora.npz or tolokers.npz, or as in PyG.")],
     out: SnapshotOut = None,
     seed: Seed = 0,
     force: Force = False,
     as_json: Json = False,
+    **settings: Any,
 ) -> None:
     """Build a graph from an .npz file."""
-    snapshot = noisygraph.build_npz(
-        file=file, largest_component=largest_component, seed=seed, out=out, force=force
-    )
+    snapshot = noisygraph.build_npz(file=file, seed=seed, out=out, force=force, **settings)
     deliver_snapshot(snapshot, out, force, as_json)

@@ -4,15 +4,16 @@ import gzip
 import hashlib
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 import noisygraph
 from noisygraph import InputError
-from noisygraph.builders import download
 from noisygraph.builders.sources import SOURCES, NamedSource
 
-BODY = gzip.compress(b"a small graph")
+BODY = gzip.compress(b'{"asin": "1"}')
+OTHER = gzip.compress(b"{}")
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -35,12 +36,12 @@ def server(monkeypatch):
     with HTTPServer(("127.0.0.1", 0), Handler) as running:
         running.asked, running.replies = [], []
         running.url = f"http://127.0.0.1:{running.server_port}"
-        checksums = {"g.gz": hashlib.sha256(BODY).hexdigest()}
+        checksums = {"g.json.gz": hashlib.sha256(BODY).hexdigest()}
         for name, known in (("pinned", checksums), ("unpinned", {})):
-            source = NamedSource("npz", f"{running.url}/home/", ("g.gz",), "", known)
+            source = NamedSource("amazon", "", f"{running.url}/home/", ("g.json.gz",), "", known)
             monkeypatch.setitem(SOURCES, name, source)
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(download, "_MAX_PAUSE_SECONDS", 0)
+        monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
         yield running
         running.shutdown()
@@ -52,18 +53,18 @@ CUT_SHORT = {"body": BODY[:5], "headers": {"Content-Length": len(BODY)}}
 def test_downloads_once(server, tmp_path):
     for _ in range(2):
         (file,) = noisygraph.download("pinned", raw=tmp_path / "new")
-    assert (file.read_bytes(), server.asked) == (BODY, ["/home/g.gz"])
+    assert (file.read_bytes(), server.asked) == (BODY, ["/home/g.json.gz"])
 
 
 def test_the_command_takes_a_mirror(server, cli, tmp_path):
     outcome = cli("download", "pinned", "--mirror", f"{server.url}/mirror", "--json")
-    assert (outcome.json["files"], outcome.err) == (["g.gz"], "")
-    assert server.asked == ["/mirror/g.gz"]
-    assert (tmp_path / "raw" / "g.gz").read_bytes() == BODY
+    assert (outcome.json["files"], outcome.err) == (["g.json.gz"], "")
+    assert server.asked == ["/mirror/g.json.gz"]
+    assert (tmp_path / "raw" / "g.json.gz").read_bytes() == BODY
 
 
 def test_retries_until_the_file_is_whole(server, tmp_path):
-    server.replies = [{"status": 503}, CUT_SHORT, {"body": b"wrong"}]
+    server.replies = [{"status": 503}, CUT_SHORT, {"body": OTHER}]
     (file,) = noisygraph.download("pinned", raw=tmp_path)
     assert (file.read_bytes(), len(server.asked)) == (BODY, 4)
 
@@ -78,7 +79,7 @@ def test_a_gz_file_served_as_an_encoding_stays_packed(server, tmp_path):
     [
         ("pinned", {"status": 404}, "answered 404", 1),
         ("pinned", {"status": 500}, "answered 500", 2),
-        ("pinned", {"body": b"wrong"}, "checksum", 2),
+        ("pinned", {"body": OTHER}, "checksum", 2),
         ("unpinned", CUT_SHORT, "broke off", 2),
         ("unpinned", {"body": b"<!DOCTYPE html>Sign in"}, "web page", 1),
     ],
@@ -91,10 +92,10 @@ def test_a_failure_leaves_nothing(server, tmp_path, name, reply, message, attemp
 
 
 def test_a_different_file_of_the_same_name_is_kept(server, tmp_path):
-    (tmp_path / "g.gz").write_text("mine")
+    (tmp_path / "g.json.gz").write_text("mine")
     with pytest.raises(InputError, match="Move it away"):
         noisygraph.download("pinned", raw=tmp_path)
-    assert ((tmp_path / "g.gz").read_text(), server.asked) == ("mine", [])
+    assert ((tmp_path / "g.json.gz").read_text(), server.asked) == ("mine", [])
 
 
 def test_a_stopped_server_gives_one_line_without_the_password(server, cli):

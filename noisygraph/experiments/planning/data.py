@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from noisygraph.builders.amazon.settings import Recipe
-from noisygraph.builders.published.npz import NpzSettings
+from noisygraph.builders.registry import settings_of
 from noisygraph.builders.sources import SOURCES, find_files
 from noisygraph.experiments.planning.entries import Entry, locate, pin
 from noisygraph.experiments.records import CLEAN, Choice, Job, digest
@@ -24,8 +23,6 @@ from noisygraph.snapshots.storage import load
 from noisygraph.snapshots.support.errors import InputError, unknown_name
 from noisygraph.snapshots.support.folders import MANIFEST, checksum
 from noisygraph.snapshots.support.settings import Settings
-
-_SOURCE_SETTINGS: dict[str, type[Settings]] = {"amazon": Recipe, "npz": NpzSettings}
 
 
 @dataclass(frozen=True)
@@ -59,15 +56,15 @@ def dataset_step(entry: Entry, folder: Path, raw: Path, sources: dict[str, list[
         return DataStep(entry, entry.choice(name), job, (name, settings.model_dump(mode="json")))
     if name not in SOURCES:
         return _folder_step(entry, folder / Path(entry.name).expanduser())
-    layout, missing = SOURCES[name].layout, None
-    options = _SOURCE_SETTINGS.get(layout, Settings).parse(entry.settings).model_dump(mode="json")
+    missing = None
+    options = settings_of(name).parse(entry.settings).model_dump(mode="json")
     try:
         sources[name] = [checksum(file) for file in find_files(name, raw)]
     except InputError as error:
         missing = str(error)
     job = job.model_copy(update={"source": str(raw.resolve())})
     identity = name, options, sources.get(name)
-    public = layout in ("planetoid", "ogb")
+    public = SOURCES[name].public_splits > 0
     return DataStep(
         entry, entry.choice(name), job, identity, has_public_split=public, missing=missing
     )

@@ -51,7 +51,7 @@ def test_a_small_graph_in_the_layout(tmp_path, form):
         ({"raw/edge": "0,1\n2\n"}, "edge.csv.gz is damaged"),
         ({"raw/node-label": "1\n0\n"}, "not in the OGB layout"),
         ({"raw/node-feat": "a,b\n0,2\n1,0\n3,4\n"}, "not in the OGB layout"),
-        ({"split/time/test": "1\n"}, "in two parts"),
+        ({"split/time/test": "1\n"}, "in another part"),
     ],
 )
 def test_bad_files(tmp_path, form, changes, message):

@@ -33,7 +33,7 @@ def test_keeps_the_largest_component_undirected(tmp_path):
     assert graph.features.indices.tolist() == [0, 3, 5]
     assert (graph.labels.tolist(), graph.class_names) == ([0, 1, 1], ("a", "b"))
     assert sorted(graph.split) == [0, 1, 2]
-    assert [drop.count for drop in snapshot.provenance.dropped] == [1, 1, 3, 1]
+    assert [drop.count for drop in snapshot.provenance.dropped] == [3, 1, 1, 1]
 
 
 def test_whole_graph_with_dense_attributes_and_no_names(tmp_path):
@@ -51,9 +51,9 @@ def test_pickled_names_are_not_loaded(tmp_path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"labels": None}, "no array 'labels'"),
-        ({"labels": [0, 1]}, "2 labels"),
-        ({"labels": np.eye(6)}, "one class number for each node"),
+        ({"adj_indptr": None}, "has no edges"),
+        ({"labels": [0, 1]}, "one class for each of the 6"),
+        ({"labels": np.ones((6, 2))}, "one class for each"),
         ({"labels": np.zeros(6, dtype=object)}, "not in the npz layout"),
         ({"adj_indices": [3, 4, 0, 5, 99]}, "not in the npz layout"),
         ({"attr_data": None}, "attr_data"),

@@ -19,6 +19,6 @@ def rich():
         class_names=("z", "10", "1", "a class with no node"),
         links=HeldOutLinks(graph.edges[:3], np.array([2, 1, 2]), np.array([True, True, False])),
         vocabulary=tuple("abcdefghijkl"),
-        public_split=graph.split[::-1],
+        public_splits=graph.split[None, ::-1],
     )
     return ng.Snapshot(graph, snapshot.provenance)

@@ -41,7 +41,7 @@ def test_edges_are_tidied_and_drops_counted(arcs):
     proper = [arc for arc in arcs if arc[0] != arc[1]]
     assert list(map(tuple, snapshot.graph.edges)) == sorted({tuple(sorted(a)) for a in proper})
     dropped = {drop.reason: drop.count for drop in snapshot.provenance.dropped}
-    assert dropped.get("loop", 0) == len(arcs) - len(proper)
+    assert dropped.get("self-loop", 0) == len(arcs) - len(proper)
     assert dropped.get("repeated", 0) == len(proper) - len(set(proper))
     one_way = snapshot.provenance.recipe[0].notes.get("one_way_edges_made_undirected", 0)
     assert one_way == sum(arc[::-1] not in proper for arc in set(proper))

@@ -21,7 +21,8 @@ def test_the_karate_club():
     assert graph.class_names == ("Mr. Hi", "Officer")
     assert graph.labels[[0, 33]].tolist() == [0, 1]
     assert np.bincount(graph.split).tolist() == [3, 4, 27]
-    assert snapshot.provenance.recipe[0].notes["ignored"] == "weight"
+    assert snapshot.provenance.recipe[0].notes["weights_from"] == "weight"
+    assert graph.edge_weights[:3].tolist() == [4, 5, 3]
 
 
 @pytest.mark.parametrize(("kind", "repeated"), [(nx.MultiGraph, 2), (nx.MultiDiGraph, 1)])
@@ -29,7 +30,7 @@ def test_drops_are_counted(kind, repeated):
     snapshot = ng.from_networkx(kind([("a", "b"), ("a", "b"), ("b", "a"), ("c", "c"), ("c", "a")]))
     assert snapshot.graph.edges.tolist() == [[0, 1], [0, 2]]
     dropped = {drop.reason: drop.count for drop in snapshot.provenance.dropped}
-    assert dropped == {"loop": 1, "repeated": repeated}
+    assert dropped == {"self-loop": 1, "repeated": repeated}
 
 
 def test_users_attributes():
@@ -54,7 +55,7 @@ def test_users_attributes():
         ([(1, {"club": 0})], {"label": "clubs"}, "Did you mean 'club'"),
         ([(1, {"x": [1]}), 2], {}, "Node 2 has no 'x'"),
         ([(1, {"x": [1]}), (2, {"x": [1, 2]})], {}, "one shape"),
-        ([(1, {"label": [1, 2]})], {}, "several labels"),
+        ([(1, {"label": [1, 2]})], {}, "several values"),
         ([(1, {"split": "tran"})], {}, "Did you mean 'train'"),
     ],
 )

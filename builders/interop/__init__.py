@@ -1,0 +1,1 @@
+"""Graphs from other libraries. Neither library is imported until it is needed."""
