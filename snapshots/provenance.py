@@ -74,3 +74,8 @@ class Provenance(_Record):
     @property
     def is_cleaned(self) -> bool:
         return any(step.command == "clean" for step in self.recipe)
+
+    @property
+    def has_file_labels(self) -> bool:
+        """Whether a noise took labels from a file. Their errors are real, and not simulated."""
+        return any(step.name == "labels-file" for step in self.recipe)

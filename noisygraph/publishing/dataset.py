@@ -32,12 +32,11 @@ class Dataset:
         elif simulated:
             sentences.append(f"These graphs are simulated: {', '.join(simulated)}.")
         if any(entry.figures["noise"] for entry in self.entries):
-            steps = (step for entry in self.entries for step in entry.provenance.recipe)
-            is_read = any(step.name == "labels-file" for step in steps)
+            is_read = any(entry.provenance.has_file_labels for entry in self.entries)
             sentences.append(
-                f"The noise is simulated{', but for labels read from a file' * is_read}, and comes "
-                "with its ground truth: every changed feature row, edge and label, with its cause "
-                "and its earlier value."
+                f"The noise is simulated{', except for labels read from a file' * is_read}. It "
+                "comes with its ground truth: every changed feature row, edge and label, with its "
+                "cause and its earlier value."
             )
         if cleaned := [entry.folder for entry in self.entries if entry.provenance.is_cleaned]:
             sentences.append(f"These graphs were cleaned by a model: {', '.join(cleaned)}.")

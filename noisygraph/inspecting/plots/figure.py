@@ -44,13 +44,16 @@ def _draw(snapshot: Snapshot) -> Figure:
 
 def _write_heading(figure: Figure, snapshot: Snapshot) -> None:
     graph = snapshot.graph
+    noise = (
+        "with labels from a file" if snapshot.provenance.has_file_labels else "with simulated noise"
+    )
     facts = [
         *(["simulated graph"] if snapshot.provenance.simulated else []),
         f"{graph.num_nodes:,} nodes",
-        f"{graph.num_edges:,} edges",
+        f"{graph.num_edges:,} {'edges' if graph.edge_weights is None else 'weighted edges'}",
         f"{graph.num_features:,} features",
         f"{graph.num_classes:,} classes",
-        "with simulated noise" if snapshot.is_noisy else "no added noise",
+        noise if snapshot.is_noisy else "no added noise",
         *(["cleaned by an audit"] if snapshot.provenance.is_cleaned else []),
     ]
     figure.text(0.025, 0.957, shorten(snapshot.name, 70), fontsize=18, fontweight="bold")

@@ -55,11 +55,14 @@ class _Sample:
         layout = nx.kamada_kawai_layout(network)
         return cls(nodes, np.array([layout[node] for node in network]), clean.labels[nodes])
 
-    def draw_edges(self, axes: Axes, kind: str, edges: Ints) -> None:
+    def draw_edges(self, axes: Axes, kind: str, edges: Ints, graph: Graph) -> None:
+        """Draw those of some edges of `graph` that join the sample. A heavier one is thicker."""
         colour, line, width = _EDGE_STYLES[kind]
         if len(shown := _among(self.nodes, edges)):
             segments = list(self.places[shown])
-            axes.add_collection(LineCollection(segments, color=colour, ls=line, lw=width, zorder=1))
+            widths = width * _thickness(graph, self.nodes[shown])
+            lines = LineCollection(segments, color=colour, ls=line, lw=widths, zorder=1)
+            axes.add_collection(lines)
             axes.plot([], [], color=colour, ls=line, lw=width, label=kind)
 
     def draw_nodes(self, axes: Axes, new_features: Flags, wrong_label: Flags) -> None:
@@ -89,14 +92,16 @@ def draw_neighbourhood(panels: Sequence[Axes], snapshot: Snapshot) -> dict[str, 
     sample = _Sample.around(centre, clean, noise)
     untouched = np.zeros(len(sample.nodes), dtype=bool)
     around = f"Within two steps of node {shorten(clean.keys[centre], 16)}"
+    around += "; thicker is heavier" * (clean.edge_weights is not None)
     head(panels[0], "A sample neighbourhood" + ", clean" * snapshot.is_noisy, around)
-    sample.draw_edges(panels[0], "clean edge", clean.edges)
+    sample.draw_edges(panels[0], "clean edge", clean.edges, clean)
     sample.draw_nodes(panels[0], untouched, untouched)
     for axes in panels[1:]:
         head(axes, "The same nodes, noisy", "Colours still show the true classes")
-        sample.draw_edges(axes, "clean edge", pairs.difference(clean.edges, noise.removed_edges))
-        sample.draw_edges(axes, "added edge", noise.added_edges)
-        sample.draw_edges(axes, "removed edge", noise.removed_edges)
+        kept = pairs.difference(clean.edges, noise.removed_edges)
+        sample.draw_edges(axes, "clean edge", kept, clean)
+        sample.draw_edges(axes, "added edge", noise.added_edges, snapshot.graph)
+        sample.draw_edges(axes, "removed edge", noise.removed_edges, clean)
         changed = noise.feature_nodes, noise.label_nodes
         sample.draw_nodes(axes, *(np.isin(sample.nodes, nodes) for nodes in changed))
     return {str(line.get_label()): line for axes in panels for line in axes.lines}
@@ -111,6 +116,14 @@ def _choose_centre(snapshot: Snapshot, noise: Change) -> int:
     for graph in (clean, snapshot.graph):
         score -= np.abs(np.log2((statistics.degrees(graph) + 0.5) / _LEGIBLE_DEGREE))
     return int(score.argmax())
+
+
+def _thickness(graph: Graph, edges: Ints) -> Floats:
+    """From 0.4 for the lightest of the graph's edges to 2.5 for the heaviest, or else 1."""
+    if graph.edge_weights is None:
+        return np.ones(len(edges))
+    ranks = np.searchsorted(np.sort(graph.edge_weights), np.asarray(graph.weights_of(edges)))
+    return 0.4 + 2.1 * ranks / graph.num_edges
 
 
 def _among(nodes: Ints, edges: Ints) -> Ints:

@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import matplotlib
 import matplotlib.image
 import networkx as nx
+import numpy as np
 import pytest
 
 import noisygraph as ng
@@ -50,3 +53,12 @@ def test_a_bare_graph_is_drawn(tmp_path):
     ng.inspect(ng.from_networkx(nx.empty_graph(1)), plot=tmp_path / "picture.svg")
     picture = (tmp_path / "picture.svg").read_text()
     assert "The graph has no edge" in picture and "No node has a label" in picture
+
+
+def test_weights_and_a_wide_vocabulary_are_shown(cli):
+    plain = ng.planted(nodes=60, edges=150, features=500_000)
+    weights = np.linspace(1, 9, plain.graph.num_edges, dtype=np.float32)
+    ng.save(ng.Snapshot(plain.graph.replace(edge_weights=weights), plain.provenance), "wide")
+    printed = cli("inspect", "wide", "--plot", "wide.svg").out
+    assert "min 1, median 5, mean 5, max 9" in printed and "0.002%" in printed
+    assert "weighted edges" in Path("wide.svg").read_text()
