@@ -12,11 +12,15 @@ from torch.nn.parameter import is_lazy
 
 from noisygraph.snapshots.graph import UNKNOWN, Graph
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo.conditioning import Conditioning
 from noisygraph.zoo.devices import seeded
 from noisygraph.zoo.evaluator import observe
-from noisygraph.zoo.model import Model, is_built_in
+from noisygraph.zoo.model import Model, TiedToGraphError, is_built_in
+from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.settings import Training
 from noisygraph.zoo.trainer import copy_state, load_state
+
+_CONDITIONING = "conditioning/"
 
 
 @dataclass(frozen=True)
@@ -77,19 +81,38 @@ class Checkpoint:
     settings: Training
     seed: int
     state: Mapping[str, Tensor]
+    """The parameters and buffers, and the conditioning of the features."""
     schema: Schema
 
     @classmethod
     def of(cls, graph: Graph, fitted: Model, seed: int) -> Self:
-        return cls(
-            type(fitted), fitted.settings, seed, copy_state(fitted), Schema.of(graph, fitted)
-        )
+        state = {name: value.cpu().contiguous() for name, value in copy_state(fitted).items()}
+        if conditioning := fitted.graph.conditioning:
+            state |= {
+                _CONDITIONING + name: torch.tensor(each)
+                for name, each in vars(conditioning).items()
+            }
+        return cls(type(fitted), fitted.settings, seed, state, Schema.of(graph, fitted))
+
+    @property
+    def _weights(self) -> dict[str, Tensor]:
+        return {
+            name: each for name, each in self.state.items() if not name.startswith(_CONDITIONING)
+        }
+
+    def _observe(self, graph: Graph, device: torch.device) -> tuple[Observed, Tensor]:
+        arrays = {
+            name.removeprefix(_CONDITIONING): values.numpy()
+            for name, values in self.state.items()
+            if name.startswith(_CONDITIONING)
+        }
+        return observe(graph, device, Conditioning(**arrays) if arrays else None)
 
     def restore(self, graph: Graph, device: torch.device) -> Model:
         """The model as it was fitted, on its own training graph."""
         with seeded(self.seed, device):
             restored = self._build(graph, device)
-            load_state(restored, self.state)
+            load_state(restored, self._weights)
         return restored.eval()
 
     def transfer(self, graph: Graph, device: torch.device) -> Model:
@@ -98,7 +121,9 @@ class Checkpoint:
         graph = self.schema.align(graph)
         remade = tuple(f"{name}." for name in self.schema.graph_state)
         learned = {
-            name: value for name, value in self.state.items() if not f"{name}.".startswith(remade)
+            name: value
+            for name, value in self._weights.items()
+            if not f"{name}.".startswith(remade)
         }
         with seeded(self.seed, device):
             moved = self._build(graph, device)
@@ -114,12 +139,12 @@ class Checkpoint:
             return self.transfer(graph, device)
         extended = self.restore(self.schema.align(graph), device)
         with seeded(self.seed, device):
-            extended.extend(observe(trained, device)[0])
+            extended.extend(self._observe(trained, device)[0])
         return extended.eval()
 
     def _build(self, graph: Graph, device: torch.device) -> Model:
         built = self.model(self.settings)
-        built.prepare(*observe(graph, device))
+        built.prepare(*self._observe(graph, device))
         return built
 
     def _refuse_undeclared_graph_state(
@@ -133,7 +158,7 @@ class Checkpoint:
             if name not in fresh or is_lazy(fresh[name]):
                 continue
             if fresh[name].shape != value.shape or (reordered and value.shape[:1] == (size,)):
-                raise InputError(
+                raise TiedToGraphError(
                     f"{self.model.name} is tied to its training graph: it learned `{name}` for "
                     "those nodes or edges. Train on this snapshot, or name the tensor in "
                     "`graph_state` and recompute it in `adapt`."
@@ -143,7 +168,7 @@ class Checkpoint:
 def require_transferable(model: type[Model]) -> None:
     """Refuse a model that can predict only on its training graph."""
     if model.tied_to_graph:
-        raise InputError(
+        raise TiedToGraphError(
             f"{model.name} is tied to its training graph, and cannot predict on other nodes or "
             "edges. Choose another model, or train it on the graph that it is to predict."
         )

@@ -2,12 +2,14 @@
 
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import as_rows, scale_rows
@@ -15,7 +17,9 @@ from noisygraph.snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
 from noisygraph.snapshots.planted import planted
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.splits import split_by_ratio
-from noisygraph.zoo.model import Model
+from noisygraph.zoo import fitting
+from noisygraph.zoo.devices import seeded
+from noisygraph.zoo.model import Model, TiedToGraphError
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.record import Record
 from noisygraph.zoo.registry import make_settings
@@ -46,6 +50,11 @@ class Subject:
     @cached_property
     def brief_fit(self) -> tuple[Record, Model, Prediction]:
         return self.fit(self.graph)
+
+    def probabilities_on(self, graph: Graph, seed: int = 0) -> Tensor:
+        """The brief fit's prediction on another graph."""
+        moved = fitting.transfer(self.brief_fit[1], self.graph, graph, seed)
+        return fitting.predict(moved, seed).logits.softmax(1)
 
     def fit(self, graph: Graph, brief: bool = True) -> tuple[Record, Model, Prediction]:
         short = {"epochs": _BRIEF_EPOCHS, "patience": 0} if brief else {}
@@ -121,6 +130,59 @@ def reloads_to_the_same_predictions(subject: Subject) -> None:
 
 
 @_check
+def predicts_alike_on_a_permuted_graph(subject: Subject) -> None:
+    graph = subject.graph
+    order = np.random.default_rng(0).permutation(graph.num_nodes)
+    permuted = graph.replace(
+        keys=graph.keys[order],
+        features=graph.features[order],
+        edges=pairs.as_set(order.argsort()[graph.edges]),
+        labels=graph.labels[order],
+        split=graph.split[order],
+    )
+    with suppress(TiedToGraphError):  # A refusal keeps the contract.
+        gap = subject.probabilities_on(permuted) - subject.brief_fit[2].logits.softmax(1)[order]
+        sampling = subject.probabilities_on(graph, 1) - subject.probabilities_on(graph, 2)
+        _require(
+            gap.abs().mean() <= 1e-6 + 4 * sampling.abs().mean(),
+            "the predictions do not follow the nodes: declare `graph_state` or `tied_to_graph`",
+        )
+
+
+@_check
+def predicts_on_a_new_graph_without_labels(subject: Subject) -> None:
+    graph = planted(nodes=60, edges=100, features=subject.graph.num_features, seed=1).graph
+    with suppress(TiedToGraphError):
+        subject.probabilities_on(graph.replace(labels=np.full(graph.num_nodes, UNKNOWN)))
+
+
+@_check
+def uses_edge_weights_or_says_so(subject: Subject) -> None:
+    weights = np.logspace(-5, 2, subject.graph.num_edges, dtype=np.float32)
+    weights = np.random.default_rng(0).permutation(weights)
+    record, _, prediction = subject.fit(subject.graph.replace(edge_weights=weights))
+    ignored = torch.equal(prediction.logits, subject.brief_fit[2].logits)
+    _require(ignored == ("edge_weights" in record.notes), "set `reads_edge_weights` to the truth")
+
+
+@_check
+def is_differentiable_in_the_edges_if_it_says_so(subject: Subject) -> None:
+    _, model, prediction = subject.brief_fit
+    if not model.differentiable_in_edges:
+        return
+    graph = subject.graph
+    absent = pairs.sample_absent(graph.edges, graph.num_nodes, 200, np.random.default_rng(0))
+    edges = pairs.union(graph.edges, absent)
+    weights = torch.as_tensor(pairs.contains(graph.edges, edges)).float().requires_grad_()
+    with seeded(0, model.graph.device):
+        logits = model.logits_on(edges, weights)
+    same = torch.allclose(logits.softmax(1), prediction.logits.softmax(1), atol=1e-3)
+    _require(same, "edges of weight 0 change the logits")
+    (slopes,) = torch.autograd.grad(logits.square().sum(), weights, allow_unused=True)
+    _require(slopes is not None and slopes.isfinite().all(), "the edges get no gradient")
+
+
+@_check
 def handles_isolated_nodes_and_empty_rows(subject: Subject) -> None:
     graph = subject.graph
     nodes = np.arange(graph.num_nodes)
@@ -153,6 +215,12 @@ def handles_real_valued_features(subject: Subject) -> None:
 
 
 @_check
+def handles_no_features_if_it_needs_none(subject: Subject) -> None:
+    if not subject.model.needs_features:
+        _fit_finite(subject, subject.graph.replace(features=subject.graph.features[:, :0]))
+
+
+@_check
 def trains_without_a_validation_set(subject: Subject) -> None:
     split = subject.graph.split
     _fit_finite(
@@ -162,7 +230,7 @@ def trains_without_a_validation_set(subject: Subject) -> None:
 
 @_check
 def ignores_test_links(subject: Subject) -> None:
-    if not subject.model.learns_embeddings:
+    if not subject.model.learns_embeddings or subject.brief_fit[2].embedding is None:
         return
     graph, rng = subject.graph, np.random.default_rng(0)
     edges, non_edges = graph.edges[::5], pairs.sample_absent(graph.edges, graph.num_nodes, 120, rng)

@@ -8,6 +8,7 @@ from noisygraph.snapshots.arrays import Flags
 from noisygraph.snapshots.graph import UNKNOWN, Graph, HeldOutLinks, Split
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.zoo.conditioning import Conditioning
 from noisygraph.zoo.functional import cross_entropy
 from noisygraph.zoo.links import binary_loss, link_logits
 from noisygraph.zoo.metrics import MEASURES, auc, share
@@ -16,12 +17,16 @@ from noisygraph.zoo.prediction import Prediction, Score, Validator
 from noisygraph.zoo.record import Metrics
 
 
-def observe(graph: Graph, device: torch.device) -> tuple[Observed, Tensor]:
+def observe(
+    graph: Graph, device: torch.device, conditioning: Conditioning | None = None
+) -> tuple[Observed, Tensor]:
     """What a model may see: the observed graph, and labels that are -1 off the training set."""
     task: Task = "nodes" if graph.links is None else "links"
     labels = np.where(graph.split == Split.TRAIN, graph.labels, UNKNOWN)
-    classes, weights = max(graph.num_classes, 1), getattr(graph, "edge_weights", None)
-    observed = Observed(graph.features, graph.edges, classes, task, device, weights)
+    classes, weights = max(graph.num_classes, 1), graph.edge_weights
+    observed = Observed(
+        graph.feature_blocks, graph.edges, classes, task, device, weights, conditioning
+    )
     return observed, torch.as_tensor(labels, device=device)
 
 

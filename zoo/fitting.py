@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+import numpy as np
 import torch
 
-from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
 from noisygraph.snapshots.support.errors import InputError
-from noisygraph.zoo.checkpoint import Checkpoint
+from noisygraph.zoo.checkpoint import Checkpoint, require_transferable
+from noisygraph.zoo.conditioning import Conditioning
 from noisygraph.zoo.devices import seeded
 from noisygraph.zoo.evaluator import observe, validator
 from noisygraph.zoo.model import Model
@@ -22,9 +24,16 @@ def fit(
     device: torch.device,
     on_validation: Callable[[Score], None] | None = None,
 ) -> Model:
-    """Train a model on what it may see of `graph`. `on_validation` gets each validation score."""
+    """Train a model on what it may see of `graph`. `on_validation` gets each validation score.
+
+    With an inductive split it trains without the test nodes, and is then moved to the whole graph.
+    """
+    if (seen := visible(graph)) is not graph:
+        require_transferable(model)
+        return transfer(fit(seen, model, settings, seed, device, on_validation), seen, graph, seed)
     check_task(graph, model)
-    observed, labels = observe(graph, device)
+    conditioning = Conditioning.fit(graph) if settings.conditioning else None
+    observed, labels = observe(graph, device, conditioning)
     validate = validator(graph, observed)
     if validate and on_validation:
         validate = _reporting(validate, on_validation)
@@ -39,6 +48,19 @@ def transfer(fitted: Model, trained: Graph, other: Graph, seed: int) -> Model:
     moved = Checkpoint.of(trained, fitted, seed).transfer(other, fitted.graph.device)
     moved.curve, moved.notes = fitted.curve, fitted.notes | moved.notes
     return moved
+
+
+def visible(graph: Graph) -> Graph:
+    """The graph that a model is fitted on: less its test nodes if the split is inductive."""
+    if not graph.inductive:
+        return graph
+    return graph.subgraph(np.flatnonzero(graph.split != Split.TEST)).replace(inductive=False)
+
+
+def train_on_all_labels(graph: Graph) -> Graph:
+    """The graph with every known label as a training label, and nothing held out."""
+    split = np.where(graph.labels == UNKNOWN, Split.NONE, Split.TRAIN)
+    return graph.replace(split=split, links=None)
 
 
 def _reporting(validate: Validator, report: Callable[[Score], None]) -> Validator:
@@ -57,7 +79,7 @@ def predict(model: Model, seed: int) -> Prediction:
     if not isinstance(prediction, Prediction) or prediction.logits.shape != expected:
         raise InputError(f"{model.name} must return a Prediction with logits of shape {expected}.")
     if not prediction.logits.softmax(1).isfinite().all():
-        raise InputError(f"{model.name} diverged. Lower lr, or scale the features down.")
+        raise InputError(f"{model.name} diverged. Lower `lr`.")
     return prediction
 
 

@@ -5,19 +5,22 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from noisygraph.zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.features import BlockMatrix, Features
+from noisygraph.zoo.sparse import SparseMatrix
 
-M = TypeVar("M", Tensor, SparseMatrix, Matrix)
+M = TypeVar("M", Tensor, SparseMatrix, Features)
 
 _FEW_CLASSES = 16
 
 
 def dropout(x: M, rate: float, training: bool = True) -> M:
-    """Inverted dropout, of a tensor or of a sparse matrix's entries."""
+    """Inverted dropout, of a tensor or of the stored entries of the features."""
     if not training or rate == 0:
         return x
     if isinstance(x, SparseMatrix):
         return x.with_values(dropout(x.values, rate))
+    if isinstance(x, BlockMatrix):
+        return BlockMatrix(dropout(x.sparse, rate), dropout(x.dense, rate), x.means)
     if x.is_cuda:
         return torch.dropout(x, rate, train=True)
     # Sixteen random bits an entry, four to a draw, are ten times as fast as Bernoulli draws.

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import torch
 from torch import Tensor
@@ -18,6 +18,10 @@ from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import Preset, Range, SearchSettings, SearchSpace, Training
 from noisygraph.zoo.trainer import Trainable, Trainer, copy_state
+
+
+class TiedToGraphError(InputError):
+    """A model was asked to predict on another graph, and by its nature cannot."""
 
 
 class Model(Trainable):
@@ -136,10 +140,15 @@ class Model(Trainable):
 
         `edges` is a set like `graph.edges`, and an edge of weight 0 has no effect.
         """
-        rewired = copy.copy(self.eval())
-        rewired.graph = self.graph.with_edges(edges, weights)
+        rewired = self.rewired(edges, weights)
         logits: Tensor = rewired(rewired.encode()).logits
         return logits
+
+    def rewired(self, edges: Ints, weights: Tensor) -> Self:
+        """A view of the model whose `graph` has other edges. Its graph state stays as it is."""
+        view = copy.copy(self.eval())
+        view.graph = self.graph.with_edges(edges, weights)
+        return view
 
     def optimizers(self) -> Sequence[Optimizer]:
         """The optimisers, followed by any of torch's schedulers. Each steps once an epoch."""

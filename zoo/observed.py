@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,19 +11,22 @@ from torch import Tensor
 
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, scale_rows
+from noisygraph.snapshots.features import FeatureBlocks
+from noisygraph.zoo.conditioning import Conditioning
+from noisygraph.zoo.features import BlockMatrix, Features, as_features
 from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix, as_matrix
 
 Task = Literal["nodes", "links"]
 
-_OF_FEATURES = ("x", "x_normalised", "is_binary", "feature_lengths")
+_OF_FEATURES = ("blocks", "features", "x", "x_raw", "x_normalised", "feature_lengths")
 
 
 @dataclass(frozen=True, eq=False)
 class Observed:
     """The observed graph. Its tensors are made on first use, on `device`."""
 
-    features: Rows
-    """(N, F) as SciPy CSR, for preparation. Networks take `x`."""
+    given: FeatureBlocks | Rows
+    """(N, F) The snapshot's features. Models read `x`, `x_raw` or `features`."""
     edges: Ints
     """(E, 2) Each edge once, smaller node first."""
     num_classes: int
@@ -31,30 +34,74 @@ class Observed:
     device: torch.device = field(default_factory=lambda: torch.device("cpu"))
     edge_weights: Floats | None = None
     """(E,) The snapshot's positive weights, on their own scale, or None."""
+    conditioning: Conditioning | None = None
 
     @property
     def num_nodes(self) -> int:
-        return self.features.shape[0]
+        return self.given.shape[0]
 
     @property
     def num_features(self) -> int:
-        return self.features.shape[1]
+        return self.given.shape[1]
 
     @cached_property
-    def x(self) -> Matrix:
-        """(N, F) The features, sparse if that is faster. `x.to_dense()` is always a tensor."""
-        return self.matrix(self.features)
+    def blocks(self) -> FeatureBlocks:
+        """The features with wild columns scaled, and none centred: sparse columns, then dense."""
+        blocks = FeatureBlocks.of(self.given)
+        return self.conditioning.scale(blocks) if self.conditioning else blocks
 
     @cached_property
-    def x_normalised(self) -> Matrix:
-        """The features, with each row's absolute values summing to 1."""
-        sums: Floats = abs(self.features).sum(axis=1)
+    def features(self) -> Rows:
+        """`blocks` as one SciPy CSR matrix, for preparation. Dense columns are copied into it."""
+        return self.blocks.tocsr()
+
+    @cached_property
+    def x(self) -> Features:
+        """(N, F) The conditioned input of networks. `x.to_dense()` is always a tensor."""
+        if not self.conditioning:
+            blocks = self.blocks
+            return as_features(blocks.sparse, blocks.dense, np.zeros(1), self.device)
+        return as_features(*self.conditioning.inputs(FeatureBlocks.of(self.given)), self.device)
+
+    @cached_property
+    def x_raw(self) -> Matrix:
+        """`features` on the device, for similarities and as a target of reconstruction."""
+        if not self.conditioning and not isinstance(self.x, BlockMatrix):
+            return self.x
+        if self.blocks.sparse.shape[1]:
+            return self.matrix(self.features)
+        return torch.tensor(self.blocks.dense, device=self.device)
+
+    @cached_property
+    def x_normalised(self) -> Features:
+        """The features with each row summing to 1, if they are counts or shares. Otherwise `x`."""
+        conditioning = self.conditioning
+        if self.is_signed or (conditioning and (conditioning.numeric | conditioning.words).any()):
+            return self.x
+        sums: Floats = self.features.sum(axis=1)
         return self.matrix(scale_rows(self.features, 1 / np.where(sums > 0, sums, 1)))
+
+    @cached_property
+    def is_signed(self) -> bool:
+        """Whether any feature is negative."""
+        return any(each.min(initial=0) < 0 for each in (self.blocks.sparse.data, self.blocks.dense))
 
     @cached_property
     def is_binary(self) -> bool:
         """Whether every feature is 0 or 1."""
-        return is_binary(self.features)
+        return all(map(is_binary, self.blocks.chunks()))
+
+    @cached_property
+    def ranks(self) -> Ints:
+        """(N,) Each node's place in an arbitrary order that does not depend on the numbering.
+
+        It sorts by a hash of the features of the node and of its neighbours. Breaking ties by it
+        gives a permuted graph the permuted result.
+        """
+        salts = np.random.default_rng(0).integers(1 << 63, size=self.num_features, dtype=np.uint64)
+        own = np.concatenate([_as_bits(chunk) @ salts for chunk in self.blocks.chunks()])
+        around = self.scipy_adjacency.astype(np.uint64) @ own
+        return np.lexsort((around, own)).argsort()
 
     @cached_property
     def edge_index(self) -> Tensor:
@@ -143,6 +190,19 @@ class Observed:
         return self.looped_adjacency.normalised()
 
     @cached_property
+    def loopless_adjacency(self) -> SparseMatrix:
+        """D^-½ A D^-½. An isolated node has an empty row."""
+        return self.adjacency.normalised()
+
+    @cached_property
+    def mean_adjacency(self) -> SparseMatrix:
+        """D⁻¹A, which takes the mean over the neighbours."""
+        edges = self.adjacency
+        return edges.with_values(
+            edges.values / edges.pattern.at_rows(edges.row_sums()).clamp_min(1e-12)
+        )
+
+    @cached_property
     def edge_pattern(self) -> Pattern:
         """Each edge once, in the order of `edges`."""
         return self.pattern(self.edges)
@@ -179,8 +239,8 @@ class Observed:
 
     def feature_dots(self, pattern: Pattern) -> Tensor:
         """x_i · x_j for each entry, a few columns at a time so that wide features stay sparse."""
-        if isinstance(self.x, Tensor):
-            return pattern.sddmm(self.x, self.x)
+        if isinstance(x := self.x_raw, Tensor):
+            return pattern.sddmm(x, x)
         by_column, step = self.features.tocsc(), 64 * max(1, (1 << 14) // self.num_nodes)
         dots = torch.zeros(len(pattern), device=self.device)
         for start in range(0, self.num_features, step):
@@ -192,12 +252,18 @@ class Observed:
     @cached_property
     def feature_lengths(self) -> Tensor:
         """(N,) The Euclidean length of each feature row."""
-        return torch.as_tensor(self.features.power(2).sum(axis=1), device=self.device).sqrt()
+        squares = np.concatenate([chunk.power(2).sum(axis=1) for chunk in self.blocks.chunks()])
+        return torch.as_tensor(squares, device=self.device).sqrt()
 
     def feature_cosines(self, pattern: Pattern) -> Tensor:
         """cos(x_i, x_j) for each entry; 0 where a row is empty."""
         lengths = pattern.at_rows(self.feature_lengths) * pattern.at_columns(self.feature_lengths)
         return self.feature_dots(pattern) / lengths.clamp_min(1e-30)
+
+
+def _as_bits(rows: Rows) -> Any:
+    bits = rows.data.view(np.uint32).astype(np.uint64)
+    return sp.csr_array((bits, rows.indices, rows.indptr), shape=rows.shape)
 
 
 def numpy_generator() -> np.random.Generator:

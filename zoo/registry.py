@@ -3,19 +3,24 @@
 import importlib
 import inspect
 import pkgutil
+import sys
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from noisygraph.snapshots.support.errors import unknown_name
+from torch import nn
+
+from noisygraph.snapshots.support.errors import InputError, unknown_name
 from noisygraph.snapshots.support.plugins import fingerprint, is_plugin, load_plugin
 from noisygraph.zoo import models
+from noisygraph.zoo.adapter import Factory, as_model
 from noisygraph.zoo.model import Model, is_built_in
 from noisygraph.zoo.record import BUILT_IN
 from noisygraph.zoo.settings import Range, Training
 
-ModelLike = str | Path | type[Model]
+ModelLike = str | Path | Factory
 
 
 def model_names() -> list[str]:
@@ -24,13 +29,13 @@ def model_names() -> list[str]:
 
 
 def find_model(model: ModelLike) -> type[Model]:
-    """The class for a built-in name or for `FILE.py[:CLASS]`. A class is returned as it is."""
+    """The model for a built-in name, `FILE.py[:NAME]`, `MODULE:NAME`, a class or a factory."""
     if not isinstance(model, str | Path):
-        return model
+        return _as_model_class(model)
     model = str(model)
     if is_plugin(model):
-        plugin: type[Model] = load_plugin(model, "model", _is_model)
-        return plugin
+        accepts = _is_main_model if model.endswith(".py") else _can_make_a_model
+        return _as_model_class(load_plugin(model, "model", accepts))
     name = model.lower().replace("_", "-")
     if name not in model_names():
         raise unknown_name("model", model, model_names())
@@ -78,6 +83,30 @@ def describe_model(model: type[Model]) -> dict[str, Any]:
             for name, values in model.search_space.items()
         },
     }
+
+
+def _as_model_class(source: Any) -> type[Model]:
+    if isinstance(source, nn.Module) or not callable(source):
+        raise InputError(
+            f"`model` is a {type(source).__name__} object. Give a model's name, a class, or a "
+            "function that makes a module: each fit builds its own."
+        )
+    found: type[Model] = source if _is_model(source) else as_model(source)
+    return found
+
+
+def _is_main_model(value: Any) -> bool:
+    """In a file that defines a `Model`, the other modules are its layers."""
+    if _is_model(value) or not _can_make_a_model(value):
+        return _is_model(value)
+    beside = vars(sys.modules.get(value.__module__, value)).values()
+    return not any(_is_model(each) and each.__module__ == value.__module__ for each in beside)
+
+
+def _can_make_a_model(value: object) -> bool:
+    if isinstance(value, type):
+        return issubclass(value, nn.Module)
+    return inspect.isfunction(value) or isinstance(value, partial)
 
 
 def _is_model(value: object) -> bool:

@@ -4,27 +4,30 @@ import time
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import safetensors.torch
 import torch
 from torch import Tensor
 
-from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
+from noisygraph.snapshots.graph import Graph, Split
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.storage import SnapshotLike, load, save
 from noisygraph.snapshots.support.errors import InputError, unknown_name
 from noisygraph.snapshots.support.folders import (
     MANIFEST,
     PathLike,
+    as_path,
     read_manifest,
-    write_folder,
     write_manifest,
 )
+from noisygraph.snapshots.support.outputs import write_folder
 from noisygraph.zoo import fitting
+from noisygraph.zoo.adapter import PYG_PREFIX, stock_pyg_model
 from noisygraph.zoo.checkpoint import Checkpoint, Schema
 from noisygraph.zoo.devices import choose_device, seeded
 from noisygraph.zoo.evaluator import evaluate
@@ -33,7 +36,6 @@ from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.record import BUILT_IN, Metrics, Record
 from noisygraph.zoo.registry import ModelLike, code_id, find_model, model_names
 from noisygraph.zoo.settings import Training
-from noisygraph.zoo.trainer import copy_state
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,7 +44,7 @@ FORMAT_VERSION = 2
 
 _WEIGHTS = "weights.safetensors"
 _SNAPSHOT = "snapshot"
-_TABLES = ("predictions", "curve", "node_scores", "edge_scores")
+_TABLES = ("predictions", "curve", "node_scores", "edge_scores", "training_nodes")
 _CURVE = pa.schema(
     {
         "stage": pa.string(),
@@ -76,6 +78,7 @@ def fit_and_score(
         notes=_notes(fitted),
         version=model.version,
         code=code_id(model),
+        conditioning=fitted.graph.conditioning.summary if fitted.graph.conditioning else {},
     )
     return record, fitted, prediction
 
@@ -102,7 +105,7 @@ class Evaluation:
         return self.table("predictions")
 
     def table(self, name: str) -> "pd.DataFrame":
-        """`predictions`, `curve` or, for models that learn them, `node_scores` or `edge_scores`."""
+        """`predictions`, `curve`, `training_nodes`, or a model's `node_scores` or `edge_scores`."""
         if name not in self.tables:
             raise unknown_name(f"table of a {self.record.model} run", name, self.tables)
         frame: pd.DataFrame = self.tables[name].to_pandas()
@@ -129,10 +132,11 @@ class Run(Evaluation):
     """More files to save, by name. They are for people, and are not read back."""
 
     @classmethod
-    def of(cls, graph: Graph, record: Record, model: Model, prediction: Prediction) -> "Run":
+    def of(cls, graph: Graph, record: Record, model: Model, prediction: Prediction) -> Self:
         keys = pa.array(graph.keys, pa.string())
         tables = {
             "predictions": _prediction_table(graph, prediction),
+            "training_nodes": pa.table({"key": keys.take(graph.labelled(Split.TRAIN))}),
             "curve": pa.Table.from_pylist([vars(epoch) for epoch in model.curve], _CURVE),
         }
         with seeded(record.seed, model.graph.device), torch.no_grad():
@@ -144,8 +148,8 @@ class Run(Evaluation):
             scores = {name: _numpy(values) for name, values in edges.scores.items()}
             source, target = (keys.take(_numpy(end)) for end in (edges.source, edges.target))
             tables["edge_scores"] = pa.table({"source": source, "target": target, **scores})
-        weights = {name: value.cpu().contiguous() for name, value in copy_state(model).items()}
-        return cls(record, tables, weights, Schema.of(graph, model), type(model))
+        saved = Checkpoint.of(graph, model, record.seed)
+        return cls(record, tables, dict(saved.state), saved.schema, type(model))
 
     def predict(
         self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
@@ -167,7 +171,7 @@ class Run(Evaluation):
         self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
     ) -> Evaluation:
         """As `predict`, with the scores on the snapshot's test nodes or links."""
-        snapshot, record = load(snapshot), self.record
+        snapshot, record = self._load(snapshot), self.record
         if snapshot.content_hash == record.content_hash and self._why_outdated(model):
             return Evaluation(record, {"predictions": self.tables["predictions"]})
         restored = self.restore(snapshot, model=model, device=device)
@@ -178,7 +182,7 @@ class Run(Evaluation):
             record,
             device=str(restored.graph.device),
             metrics={} if record.all_labels else evaluate(snapshot, restored.graph, prediction),
-            notes=record.notes | _notes(restored),
+            notes=record.notes | _notes(restored) | self._overlap(snapshot.graph),
         )
         return Evaluation(record, {"predictions": _prediction_table(snapshot.graph, prediction)})
 
@@ -186,7 +190,7 @@ class Run(Evaluation):
         self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
     ) -> Model:
         """The fitted model, in evaluation mode, on `snapshot`. Arguments are as in `predict`."""
-        snapshot, checkpoint = load(snapshot), self._checkpoint(model)
+        snapshot, checkpoint = self._load(snapshot), self._checkpoint(model)
         graph = self._as_seen(snapshot.graph)
         if snapshot.content_hash == self.record.content_hash:
             return checkpoint.restore(graph, choose_device(device))
@@ -204,7 +208,7 @@ class Run(Evaluation):
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
         """Write the run to the folder `out`, atomically. `force` replaces a run that is there."""
-        with write_folder(out, force) as folder:
+        with write_folder(out, "run", force=force) as folder:
             for name, table in self.tables.items():
                 pq.write_table(table, folder / f"{name}.parquet", compression="zstd")
             (folder / _WEIGHTS).write_bytes(safetensors.torch.save(self.weights))
@@ -214,12 +218,19 @@ class Run(Evaluation):
                 save(self.snapshot, folder / _SNAPSHOT)
             fields = {"record": asdict(self.record), "schema": self.schema and asdict(self.schema)}
             write_manifest(folder, "run", FORMAT_VERSION, fields)
-        return Path(out)
+        return as_path(out)
+
+    def _overlap(self, graph: Graph) -> dict[str, int]:
+        """Another split of the same nodes tests on labels that the model has learned."""
+        tested = pa.array(graph.keys[graph.labelled(Split.TEST)], pa.string())
+        count = pc.is_in(tested, self.tables["training_nodes"]["key"]).true_count
+        return {"test_nodes_trained_on": count} if count and not self.record.all_labels else {}
+
+    def _load(self, snapshot: Any) -> Snapshot:
+        return load(snapshot)
 
     def _as_seen(self, graph: Graph) -> Graph:
-        if not self.record.all_labels:
-            return graph
-        return graph.replace(split=np.where(graph.labels == UNKNOWN, Split.NONE, Split.TRAIN))
+        return fitting.train_on_all_labels(graph) if self.record.all_labels else graph
 
     def _model(self, named: ModelLike | None) -> type[Model]:
         record = self.record
@@ -229,6 +240,8 @@ class Run(Evaluation):
             return self.model
         if record.code == BUILT_IN or (self.schema is None and record.model in model_names()):
             return find_model(record.model)
+        if record.model.startswith(PYG_PREFIX) and (stock := stock_pyg_model(record.model)):
+            return stock
         raise InputError(
             f"This run's {record.model} is not built in. Name its class or file with `model`."
         )
@@ -263,29 +276,17 @@ class Run(Evaluation):
         return Checkpoint(model, settings, self.record.seed, self.weights, self.schema)
 
 
-def load_run(run: PathLike) -> Run:
-    """Read a run's folder, checking its files against the manifest. No code is run.
-
-    Args:
-        run: A folder that `train` or `classify` wrote.
-
-    Returns:
-        The run.
-
-    Example:
-        >>> _ = ng.train(ng.planted(), "mlp", epochs=5, out="run")
-        >>> ng.load_run("run").record.model
-        'mlp'
-    """
-    folder = Path(run).expanduser()
-    manifest = read_manifest(folder, "run", FORMAT_VERSION)
+def load_run(run: PathLike, cls: type[Run] = Run) -> Run:
+    """Read a run's folder, checking its files against the manifest. No code is run."""
+    folder = as_path(run)
+    manifest = read_manifest(folder, "run", FORMAT_VERSION, editable=["predictions.csv"])
     files, schema = manifest["files"], manifest.get("schema")
     tables = {
         name: pq.ParquetFile(folder / f"{name}.parquet").read()
         for name in _TABLES
         if f"{name}.parquet" in files
     }
-    return Run(
+    return cls(
         Record(**manifest["record"]),
         tables,
         safetensors.torch.load_file(folder / _WEIGHTS),

@@ -47,7 +47,7 @@ Search = Annotated[
     Literal["exact", "approximate", "auto"],
     Field(
         description="How to find similar nodes: exact (quadratic time), approximate, or auto, "
-        f"which is approximate above {LARGEST_EXACT_SEARCH:,} nodes.",
+        f"which is approximate above {LARGEST_EXACT_SEARCH:,} nodes, except on macOS.",
     ),
 ]
 

@@ -1,7 +1,8 @@
 """Differentiable sparse operations, on CPU and CUDA.
 
-Two kernels do all the work: a CSR matrix times a dense one, and dot products on a pattern.
-Each is the other's gradient, so no operation gathers an embedding for every edge.
+Two kernels do all the work: a CSR matrix times a dense one, and SDDMM (dot products on a
+pattern). Each is the other's gradient, so no operation gathers an embedding for every edge, and
+gradients of any order are exact.
 """
 
 import warnings
@@ -21,7 +22,7 @@ from noisygraph.snapshots.arrays import Rows
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
 
 _SIMD_WIDTH = 8
-_SPARSE_BELOW = 0.3
+SPARSE_BELOW = 0.3
 
 
 class Operator(Protocol):
@@ -99,6 +100,15 @@ class Pattern:
 
     def tile(self, copies: int) -> "Pattern":
         """A block-diagonal pattern of `copies` blocks, such as one for each attention head."""
+        if copies not in self._tilings:
+            self._tilings[copies] = self._tile(copies)
+        return self._tilings[copies]
+
+    @cached_property
+    def _tilings(self) -> dict[int, "Pattern"]:
+        return {}
+
+    def _tile(self, copies: int) -> "Pattern":
         block = torch.arange(copies, dtype=torch.int32, device=self.columns.device)[:, None]
         offsets = pad((self.offsets[1:] + block * len(self)).flatten(), (1, 0))
         columns = (self.columns + block * self.shape[1]).flatten()
@@ -126,14 +136,20 @@ class SparseMatrix:
     def shape(self) -> tuple[int, int]:
         return self.pattern.shape
 
-    @cached_property
+    @property
     def T(self) -> "SparseMatrix":
-        """The transpose, made once."""
+        """The transpose. That of a constant matrix is made once."""
         if self.symmetric:
-            return SparseMatrix(self.pattern, self.values, symmetric=True)
+            return self
+        return self._transpose() if self.values.requires_grad else self._constant_transpose
+
+    @cached_property
+    def _constant_transpose(self) -> "SparseMatrix":
+        return self._transpose()
+
+    def _transpose(self) -> "SparseMatrix":
         pattern, positions = self.pattern.transposed
-        with torch.enable_grad():  # The first use may be in a backward pass.
-            return SparseMatrix(pattern, self.values.index_select(0, positions))
+        return SparseMatrix(pattern, self.values.index_select(0, positions))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
         product: Tensor = _Product.apply(self, self.values, dense)  # type: ignore[no-untyped-call]
@@ -154,6 +170,11 @@ class SparseMatrix:
         values = self.values * pattern.at_rows(scale) * pattern.at_columns(scale)
         return SparseMatrix(pattern, values, self.symmetric)
 
+    def to_scipy(self) -> Rows:
+        parts = self.values.detach(), self.pattern.columns, self.pattern.offsets
+        values, columns, offsets = (part.cpu().numpy() for part in parts)
+        return sp.csr_array((values, columns, offsets), shape=self.shape)
+
     def to_dense(self) -> Tensor:
         index = self.pattern.rows, self.pattern.columns
         return self.values.new_zeros(self.shape).index_put(index, self.values, accumulate=True)
@@ -164,7 +185,7 @@ Matrix = Tensor | SparseMatrix
 
 def is_dense(rows: Rows) -> bool:
     """Whether a SciPy matrix is full enough to multiply faster as a dense one."""
-    return rows.nnz >= _SPARSE_BELOW * rows.shape[0] * rows.shape[1]
+    return rows.nnz >= SPARSE_BELOW * rows.shape[0] * rows.shape[1]
 
 
 def as_matrix(rows: Rows, device: torch.device | str) -> Matrix:
@@ -237,8 +258,8 @@ class _Product(Function):
         _, values_wanted, dense_wanted = ctx.needs_input_grad
         return (
             None,
-            _sddmm(matrix.pattern, gradient, dense) if values_wanted else None,
-            _multiply(matrix.T.pattern, matrix.T.values, gradient) if dense_wanted else None,
+            matrix.pattern.sddmm(gradient, dense) if values_wanted else None,
+            matrix.T @ gradient if dense_wanted else None,
         )
 
 
@@ -256,8 +277,8 @@ class _SDDMM(Function):
         matrix = SparseMatrix(ctx.pattern, gradient)
         return (
             None,
-            _multiply(matrix.pattern, gradient, right) if left_wanted else None,
-            _multiply(matrix.T.pattern, matrix.T.values, left) if right_wanted else None,
+            matrix @ right if left_wanted else None,
+            matrix.T @ left if right_wanted else None,
         )
 
 

@@ -1,11 +1,13 @@
 """Training one model on one snapshot."""
 
-from typing import Any
+from typing import Any, cast
 
-from noisygraph.api.folders import check_outputs
-from noisygraph.snapshots.storage import SnapshotLike, load
+from noisygraph.api.snapshot import GraphLike, load
+from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.outputs import check_output
 from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo import runs
 from noisygraph.zoo.checks import CHECKS, Subject
 from noisygraph.zoo.devices import choose_device
 from noisygraph.zoo.registry import (
@@ -15,13 +17,25 @@ from noisygraph.zoo.registry import (
     make_settings,
     model_names,
 )
-from noisygraph.zoo.runs import Run, fit_and_score, load_run
 
-__all__ = ["Run", "check_model", "load_run", "models", "train"]
+
+class Run(runs.Run):
+    """A finished fit: its scores, tables and weights. It can predict on other graphs.
+
+    Its methods take a PyG `Data` wherever they take a snapshot.
+
+    Example:
+        >>> run = ng.train(ng.planted(), "gcn", epochs=20)
+        >>> run.predict(ng.planted(nodes=50, edges=200)).shape
+        (50, 5)
+    """
+
+    def _load(self, snapshot: GraphLike) -> Snapshot:
+        return load(snapshot)
 
 
 def train(
-    snapshot: SnapshotLike,
+    snapshot: GraphLike,
     model: ModelLike,
     *,
     seed: int = 0,
@@ -32,28 +46,84 @@ def train(
 ) -> Run:
     """Fit a model and score it: on test links if the snapshot has them, else on test nodes.
 
-    `model` is a name from `models()`, a `Model` subclass, or `FILE.py[:CLASS]`. Other keywords
-    are the model's settings; `preset=NAME` starts them from a paper's. `out` saves the run.
+    Args:
+        snapshot: A snapshot, its folder, or a PyG `Data`.
+        model: A name from `models()`; a `Model` subclass; a torch or PyG module's class, or a
+            function that makes one; or any of these as `FILE.py[:NAME]` or `MODULE:NAME`.
+        seed: Seeds the model's weights and every random step of the fit.
+        device: "auto", "cpu", "cuda" or "cuda:N".
+        out: A folder to save the run in.
+        force: Replace an earlier run in `out`.
+        **settings: The model's settings, or the module's arguments. `preset=NAME` starts them
+            from a paper's.
+
+    Returns:
+        The run.
+
+    Example:
+        >>> run = ng.train(ng.planted(), "gcn", epochs=30, hidden=16)
+        >>> run.metrics["test_accuracy"] > 0.8
+        True
     """
     kind = find_model(model)
     chosen = make_settings(kind, settings)
-    check_outputs(snapshot, {"--out": out}, force)
+    check_output(out, "run", force=force, inputs=[snapshot, model])
     snapshot = load(snapshot)
-    run = Run.of(
-        snapshot.graph, *fit_and_score(snapshot, kind, chosen, seed, choose_device(device))
-    )
+    fit = runs.fit_and_score(snapshot, kind, chosen, seed, choose_device(device))
+    run = Run.of(snapshot.graph, *fit)
     if out is not None:
         run.save(out, force=force)
     return run
 
 
+def load_run(run: PathLike) -> Run:
+    """Read a run's folder, checking its files against the manifest. No code is run.
+
+    Args:
+        run: A folder that `train` or `classify` wrote.
+
+    Returns:
+        The run.
+
+    Example:
+        >>> _ = ng.train(ng.planted(), "mlp", epochs=5, out="run")
+        >>> ng.load_run("run").record.model
+        'mlp'
+    """
+    return cast(Run, runs.load_run(run, Run))
+
+
 def models(model: ModelLike | None = None) -> list[dict[str, Any]]:
-    """Describe every built-in model, or the one named: citation, settings, presets and more."""
+    """Describe the built-in models, or one model of any kind.
+
+    Args:
+        model: What `train` takes as its `model`. By default, every built-in one.
+
+    Returns:
+        For each model, its name, citation, settings, presets, search space and what it can do.
+
+    Example:
+        >>> (gcn,) = ng.models("gcn")
+        >>> gcn["settings"]["hidden"]["default"], gcn["tied_to_graph"]
+        (64, False)
+    """
     return [describe_model(find_model(each)) for each in ([model] if model else model_names())]
 
 
 def check_model(model: ModelLike, **settings: object) -> dict[str, str | None]:
-    """Run the contract checks. Each check's name maps to its failure, or to None if it passed."""
+    """Run the checks that every built-in model passes, on small simulated graphs.
+
+    Args:
+        model: What `train` takes as its `model`.
+        **settings: The settings to check it with.
+
+    Returns:
+        For each check's name, its failure, or None if it passed.
+
+    Example:
+        >>> any(ng.check_model("gcn", epochs=30).values())
+        False
+    """
     kind = find_model(model)
     subject = Subject(kind, make_settings(kind, {**kind.check_settings, **settings}))
     failures: dict[str, str | None] = {}

@@ -20,7 +20,9 @@ from noisygraph.cli.output import print_json, print_table
 
 app = typer.Typer()
 
-_MODEL_HELP = "A built-in model's name, or FILE.py[:CLASS]."
+_MODEL_HELP = (
+    "A built-in model's name, FILE.py[:NAME], or MODULE:NAME such as torch_geometric.nn:GAT."
+)
 
 
 @app.command()
@@ -50,7 +52,10 @@ def train(
         (name.replace("_", " "), None if value is None else f"{value:.1%}")
         for name, value in run.metrics.items()
     ]
-    print_table(["Score", "Value"], [*scores, *record.notes.items()])
+    conditioning = [
+        (f"{step.replace('_', '-')} columns", count) for step, count in record.conditioning.items()
+    ]
+    print_table(["Score", "Value"], [*scores, *conditioning, *record.notes.items()])
     if out:
         print(f"Wrote {out}")
 

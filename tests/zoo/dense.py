@@ -27,7 +27,9 @@ def small_graph(words=4, nodes=40):
 def fitted(model, graph=None, **settings):
     """A model in evaluation mode, a few steps from its start."""
     model = find_model(model)
-    settings = make_settings(model, {"epochs": 3, "select": "last", **settings})
+    settings = make_settings(
+        model, {"epochs": 3, "select": "last", "conditioning": False, **settings}
+    )
     return fitting.fit(graph or small_graph(), model, settings, 0, CPU).eval()
 
 
@@ -48,7 +50,7 @@ def gcn_norm(weights, loop=1):
 
 def features(model, normalise=False):
     x = torch.from_numpy(model.graph.features.toarray())
-    return F.normalize(x, p=1) if normalise else x
+    return F.normalize(x, p=1) if normalise and x.min() >= 0 else x
 
 
 def linear(layer, x):

@@ -48,6 +48,28 @@ def test_operations_match_dense_torch(device, rows, columns, width, density):
     assert_same_with_gradients(pattern.sddmm(left, right), (left @ right.T)[index], (left, right))
 
 
+def test_second_order_gradients_match_finite_differences():
+    pattern, _ = random_pattern(5, 5, 0.5)
+    values, x = (
+        leaf.double().detach().requires_grad_() for leaf in leaves("cpu", len(pattern), (5, 3))
+    )
+
+    def every_kernel(values, x):
+        matrix = SparseMatrix(pattern, values)
+        hidden = (Normalised(matrix) @ x).tanh() + matrix.T @ x + matrix.normalised() @ x
+        return pattern.sddmm(hidden, x)
+
+    assert torch.autograd.gradgradcheck(every_kernel, (values, x), fast_mode=True)
+
+
+def test_a_transpose_follows_values_that_are_learned():
+    pattern, _ = random_pattern(4, 3, 0.5)
+    matrix = SparseMatrix(pattern, torch.ones(len(pattern), requires_grad=True))
+    before = matrix.T.to_dense()
+    matrix.values.data *= 2
+    assert_close(matrix.T.to_dense(), 2 * before)
+
+
 @devices
 def test_weighted_propagation_matches_pyg(device):
     matrix = sp.random_array((9, 9), density=0.3, rng=0).toarray() * (1 - np.eye(9))

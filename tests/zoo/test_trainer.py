@@ -2,10 +2,13 @@ import math
 
 import pytest
 import torch
+from torch.optim.lr_scheduler import ReduceLROnPlateau, StepLR
 from torch.testing import assert_close
+from torch_geometric.nn import GCNConv
 
 import noisygraph as ng
 from noisygraph.zoo.functional import dropout, gumbel_softmax, log_softmax, softmax
+from noisygraph.zoo.models.gcn import GCN
 from noisygraph.zoo.optimizer import Adam
 from noisygraph.zoo.prediction import Score
 
@@ -88,3 +91,47 @@ def test_a_model_file_may_be_given_as_a_path(tmp_path):
     path = tmp_path / "mine.py"
     path.write_text("from noisygraph.zoo.models import mlp\n\nclass Mine(mlp.MLP):\n    pass\n")
     assert ng.train(ng.planted(), path, epochs=1).record.model == "mine"
+
+
+def test_ties_do_not_reset_patience():
+    easy = ng.planted(nodes=120, edges=600, features=30, homophily=1.0)
+    curve = ng.train(easy, "gcn", epochs=400, patience=10).table("curve")
+    assert len(curve) == curve.val_score.idxmax() + 11
+
+
+@pytest.mark.filterwarnings("ignore:Full backward hook")
+def test_hooks_fire_on_every_layer_and_see_its_output():
+    seen = {}
+
+    class Hooked(GCN):
+        def build(self):
+            super().build()
+            for name, layer in self.network.named_modules():
+                layer.register_forward_hook(lambda *call, name=name: seen.update({name: call[2]}))
+                layer.register_full_backward_hook(lambda *_: None)
+
+    ng.train(ng.planted(), Hooked, epochs=1)
+    assert set(seen) == {"first", "first.linear", "second", "second.linear"}
+    assert seen["first"].min() < 0
+
+
+def test_lazy_layers_and_schedulers_train_and_reload():
+    class Lazy(ng.Model):
+        def build(self):
+            self.first, self.unused = torch.nn.LazyLinear(8), torch.nn.LazyLinear(8)
+            self.second = GCNConv(-1, self.graph.num_classes)
+
+        def forward(self, x):
+            hidden = self.first(x.to_dense()).relu()
+            return ng.Prediction(self.second(hidden, self.graph.edge_index))
+
+        def optimizers(self):
+            (adam,) = super().optimizers()
+            groups.extend(adam.param_groups)
+            return [adam, StepLR(adam, 20, 0.5), ReduceLROnPlateau(adam, patience=100)]
+
+    groups, snapshot = [], ng.planted()
+    run = ng.train(snapshot, Lazy, epochs=40, lr=0.04)
+    assert groups[0]["lr"] == pytest.approx(0.01)
+    assert run.metrics["test_accuracy"] > 0.8
+    assert run.predict(snapshot).equals(run.predictions)

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from statistics import fmean
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.model import Model, with_link_loss
 from noisygraph.zoo.nn.adaptive_residual import AdaptiveNetwork, ResidualSettings
 from noisygraph.zoo.prediction import Prediction, Validator
@@ -14,7 +15,6 @@ from noisygraph.zoo.settings import (
     Training,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix
 from noisygraph.zoo.trainer import Epoch, Trainer
 
 
@@ -39,6 +39,7 @@ class AirGNN(Model):
     citation = "Liu et al., Graph Neural Networks with Adaptive Residual, NeurIPS 2021"
     addresses = ("features",)
     cost = "O(hops·E)"
+    differentiable_in_edges = True
     presets = {"planetoid": Preset({"normalise": True})}
     search_space = {"lambda_": (0, 0.2, 0.4, 0.6, 0.8)}
     check_settings = {"epochs": 60, "hops": 4}
@@ -59,10 +60,10 @@ class AirGNN(Model):
         settings = self.settings
         self.network = AdaptiveNetwork(self.graph, settings.hidden, settings.dropout, settings)
 
-    def encode(self) -> Matrix:
+    def encode(self) -> Features:
         return self.graph.x_normalised if self.settings.normalise else self.graph.x
 
-    def forward(self, x: Matrix) -> Prediction:
+    def forward(self, x: Features) -> Prediction:
         return self.network.output(x, self.graph.gcn_adjacency)
 
     def learn(self, validate: Validator | None) -> None:

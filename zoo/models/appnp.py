@@ -5,6 +5,7 @@ from functools import partial
 from torch import Tensor
 
 from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import TwoLayerMLP
@@ -22,7 +23,7 @@ from noisygraph.zoo.settings import (
     Weight,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.sparse import SparseMatrix
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,7 @@ class APPNP(Model):
 
     version = 2
     citation = "Gasteiger, Bojchevski and Günnemann, Predict then Propagate, ICLR 2019"
+    differentiable_in_edges = True
     presets = {"planetoid": Preset({"normalise": True})}
     search_space = {
         **Model.search_space,
@@ -85,10 +87,10 @@ class APPNP(Model):
         others = (weight for weight in self.parameters() if weight is not decayed)
         return [Adam([decayed], lr, self.settings.weight_decay), Adam(others, lr)]
 
-    def encode(self) -> Matrix:
+    def encode(self) -> Features:
         return self.graph.x_normalised if self.settings.normalise else self.graph.x
 
-    def forward(self, x: Matrix) -> Prediction:
+    def forward(self, x: Features) -> Prediction:
         settings = self.settings
         rate = settings.edge_dropout if self.training else 0
         adjacency = DroppedEdges(self.graph.gcn_adjacency, rate)

@@ -49,6 +49,7 @@ class BGCN(Model):
     citation = "Zhang et al., Bayesian Graph Convolutional Neural Networks, AAAI 2019"
     addresses = ("edges", "scarce labels")
     cost = "O(E + δN²), for the edges of a drawn graph"
+    graph_state = ("probabilities", "embedding")
     search_space = {**Model.search_space, "hidden": (16, 64), "normalise": (False, True)}
     check_settings = {"epochs": 10, "warm_up": 30, "burn_in": 10, "iterations": 5, "lr": 0.05}
 
@@ -99,7 +100,7 @@ class BGCN(Model):
 
     def convolve(self, adjacency: SparseMatrix, rate: float = 0) -> tuple[Tensor, Tensor]:
         """The logits and the hidden layer, at a dropout rate."""
-        hidden = self.first(dropout(self.x, rate), adjacency).relu_()
+        hidden = self.first(dropout(self.x, rate), adjacency).relu()
         return self.second(dropout(hidden, rate), adjacency), hidden
 
     def objective(self, adjacency: SparseMatrix) -> Tensor:
@@ -112,22 +113,34 @@ class BGCN(Model):
         for _ in trainer:
             trainer.step(self.objective(graph.gcn_adjacency), *optimizers)
 
-        blocks = BlockModel(
-            graph.scipy_adjacency,
-            graph.num_classes,
-            settings.delta,
-            settings.batch,
-            numpy_generator(),
-        )
-        blocks.infer(10 / np.sqrt(1024 + np.arange(settings.burn_in)))
+        blocks = self.burnt_in()
         trainer = Trainer(self, validate)
         for epoch in trainer:
             if epoch % settings.refit_every == 0:
                 self.refit(blocks)
-            drawn = replace(graph, edges=blocks.sample_edges()).gcn_adjacency
+            drawn = self.draw(blocks)
             trainer.step(self.objective(drawn), *optimizers)
             self.average(drawn, earlier=max(0, epoch - max(0, settings.epochs - settings.averaged)))
             trainer.check(self.predict)
+
+    def adapt(self) -> None:
+        """Fit a block model to the new graph, and average the final weights over its draws."""
+        settings, blocks = self.settings, self.burnt_in()
+        for number in range(min(settings.averaged, settings.epochs)):
+            if number % settings.refit_every == 0:
+                self.refit(blocks)
+            self.average(self.draw(blocks), earlier=number)
+
+    def burnt_in(self) -> BlockModel:
+        graph, settings, rng = self.graph, self.settings, numpy_generator()
+        blocks = BlockModel(
+            graph.scipy_adjacency, graph.num_classes, settings.delta, settings.batch, rng
+        )
+        blocks.infer(10 / np.sqrt(1024 + np.arange(settings.burn_in)))
+        return blocks
+
+    def draw(self, blocks: BlockModel) -> SparseMatrix:
+        return replace(self.graph, edges=blocks.sample_edges(), edge_weights=None).gcn_adjacency
 
     @torch.no_grad()
     def refit(self, blocks: BlockModel) -> None:

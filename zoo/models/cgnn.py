@@ -7,13 +7,14 @@ from pydantic import Field
 from torch import Tensor
 
 from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import cross_entropy, dropout, unit_rows
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.blocks import contrastive_loss
 from noisygraph.zoo.nn.layers import GraphConv, TwoLayerGCN
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Count, Dropout, PositiveCount, Training, Weight, Width
-from noisygraph.zoo.sparse import Matrix, Normalised, Operator
+from noisygraph.zoo.sparse import Normalised, Operator
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class CGNN(Model):
     citation = "Yuan et al., Learning on Graphs under Label Noise, ICASSP 2023"
     addresses = ("labels",)
     cost = "O(E + N²) time, with N capped by contrast_nodes; O(E) memory"
+    differentiable_in_edges = True
+    graph_state = ("corrected",)
     search_space = {
         **Model.search_space,
         "alpha": (0.1, 0.3, 1.0),
@@ -81,7 +84,7 @@ class CGNN(Model):
 
     def encode(self) -> Tensor:
         """XW₁, which dropping edges leaves as it is."""
-        return self.graph.x @ self.encoder.first.linear.weight
+        return self.encoder.first.linear(self.graph.x, bias=False)
 
     def forward(self, projected: Tensor) -> Embedded:
         adjacency = self.drop_edges() if self.training else self.graph.gcn_adjacency
@@ -96,7 +99,7 @@ class CGNN(Model):
     def drop_edges(self) -> Operator:
         edges = self.graph.adjacency
         kept = torch.rand_like(edges.values).ge_(self.settings.edge_dropout)
-        return Normalised(edges.with_values(kept))
+        return Normalised(edges.with_values(kept * edges.values))
 
     def loss(self, prediction: Embedded, epoch: int) -> Tensor:
         graph, settings = self.graph, self.settings
@@ -105,7 +108,7 @@ class CGNN(Model):
                 self.correct_labels(self.eval().forward(self.encode()))
             self.train()
         rate = settings.feature_dropout
-        masked: Matrix = dropout(graph.x, rate)
+        masked: Features = dropout(graph.x, rate)
         projected = masked @ ((1 - rate) * self.encoder.first.linear.weight)
         first, second = prediction.embedding, self.embed(projected, graph.gcn_adjacency)
         if graph.num_nodes > settings.contrast_nodes:
@@ -115,7 +118,7 @@ class CGNN(Model):
         return supervised + settings.alpha * contrastive_loss(first, second, settings.temperature)
 
     def correct_labels(self, prediction: Embedded) -> None:
-        edges, settings = self.graph.adjacency, self.settings
+        edges, settings = self.graph.unweighted_adjacency, self.settings
         classes = prediction.logits.argmax(1).index_copy(0, self.labelled, self.corrected)
         one_hot = torch.eye(self.graph.num_classes, device=self.graph.device)[classes]
         unit = unit_rows(prediction.embedding)

@@ -3,6 +3,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.adaptive_residual import AdaptiveNetwork, ResidualSettings
 from noisygraph.zoo.nn.edge_predictor import learned_edges
@@ -18,10 +19,10 @@ from noisygraph.zoo.nn.structure_learner import (
 from noisygraph.zoo.optimizer import Adam
 from noisygraph.zoo.prediction import EdgeScores, Validator
 from noisygraph.zoo.settings import Count, Dropout, Training, Width
-from noisygraph.zoo.sparse import Matrix, Operator, SparseMatrix
+from noisygraph.zoo.sparse import Operator, SparseMatrix
 from noisygraph.zoo.trainer import Trainer
 
-Encoded = tuple[list[Matrix], Operator, SparseMatrix, Tensor | None]
+Encoded = tuple[list[Features], Operator, SparseMatrix, Tensor | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,9 +47,11 @@ class Combination(Model):
     are `airgnn`, `rsgnn` and `rtgnn`.
     """
 
+    version = 2
     citation = "Table 7 of the PRINGLE paper, from the parts of AirGNN, RSGNN and RTGNN"
     addresses = ("features", "edges", "labels")
     cost = "O(hops·(E + N·n_p)), after one O(N²) search for similar nodes"
+    differentiable_in_edges = True
     search_space = {
         "lr": (0.01, 0.005, 0.001, 0.0005),
         "lambda_": (0, 0.2, 0.4, 0.6, 0.8),
@@ -91,7 +94,7 @@ class Combination(Model):
         if self.learner is None:
             z, edges, adjacency = None, self.graph.adjacency, self.graph.gcn_adjacency
         else:
-            z, edges = self.learner()
+            z, edges = self.learner(self.graph)
             adjacency = self.learner.normalised(edges)
         return self.peers.hidden(self.graph.x, adjacency), adjacency, edges, z
 
@@ -130,4 +133,4 @@ class Combination(Model):
             trainer.step(learner.loss(learner.embed()), adam)
 
     def edge_scores(self) -> EdgeScores | None:
-        return learned_edges(self.graph, self.learner()[1]) if self.learner else None
+        return learned_edges(self.graph, self.learner(self.graph)[1]) if self.learner else None

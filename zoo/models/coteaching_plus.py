@@ -5,13 +5,13 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import mean
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.nn.peers import PeerPrediction, Peers
 from noisygraph.zoo.optimizer import Adam
 from noisygraph.zoo.settings import Count, Dropout, PositiveCount, Preset, Training, Width
-from noisygraph.zoo.sparse import Matrix
 
 _EARLY_STEPS = 5000
 _LATE_MOMENTUM = 0.1
@@ -45,6 +45,7 @@ class CoteachingPlus(Model):
         "Yu et al., How does Disagreement Help Generalization against Label Corruption?, ICML 2019"
     )
     addresses = ("labels",)
+    differentiable_in_edges = True
     presets = {
         "noisygl": Preset({"lr": 1e-3, "ramp": 10, "warmup": 0, "decay_from": 1}),
         "nrgnn": Preset({"hidden": 16, "warmup": 0, "decay_from": 1}),
@@ -75,10 +76,10 @@ class CoteachingPlus(Model):
         sizes = graph.num_features, settings.hidden, graph.num_classes
         self.peers = Peers([TwoLayerGCN(*sizes, settings.dropout) for _ in range(2)])
 
-    def encode(self) -> list[Matrix]:
+    def encode(self) -> list[Features]:
         return self.peers.hidden(self.graph.x, self.graph.gcn_adjacency)
 
-    def forward(self, hidden: list[Matrix]) -> PeerPrediction:
+    def forward(self, hidden: list[Features]) -> PeerPrediction:
         return self.peers.output(hidden, self.graph.gcn_adjacency)
 
     def loss(self, prediction: PeerPrediction, epoch: int) -> Tensor:

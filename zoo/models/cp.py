@@ -31,6 +31,8 @@ class CP(Model):
 
     citation = "Zhang et al., Adversarial Label-Flipping Attack and Defense for GNNs, ICDM 2020"
     addresses = ("labels",)
+    differentiable_in_edges = True
+    graph_state = ("communities",)
     presets = {"nrgnn": Preset({"hidden": 16})}
     search_space = {
         **Model.search_space,
@@ -64,7 +66,7 @@ class CP(Model):
         self.network = TwoLayerGCN(graph.num_features, hidden, hidden, settings.dropout)
         self.class_head = Linear(hidden, graph.num_classes)
         self.community_head = Linear(hidden, min(settings.communities, graph.num_nodes))
-        self.register_buffer("communities", torch.zeros_like(self.labels))
+        self.register_buffer("communities", torch.full_like(self.labels, -1))
 
     def learn(self, validate: Validator | None) -> None:
         graph, settings = self.graph, self.settings

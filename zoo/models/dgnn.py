@@ -24,6 +24,7 @@ class DGNN(Model):
 
     citation = "NT, Choong and Murata, Learning Graph Neural Networks with Noisy Labels, 2019"
     addresses = ("labels",)
+    differentiable_in_edges = True
     search_space = {**Model.search_space, "hidden": (16, 64, 128), "flip_rate": (0.05, 0.1, 0.3)}
     check_settings = {"epochs": 60}
 

@@ -4,10 +4,11 @@ import torch
 from torch import Tensor, nn
 
 from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import TwoLayerMLP
-from noisygraph.zoo.nn.propagation import loopless_adjacency, propagate_prediction
+from noisygraph.zoo.nn.propagation import propagate_prediction
 from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
@@ -21,7 +22,6 @@ from noisygraph.zoo.settings import (
     Training,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix
 
 _CLEAN = {"epochs": 1000, "patience": 200, "normalise": True}
 
@@ -38,6 +38,7 @@ class EvenNet(Model):
 
     citation = "Lei et al., EvenNet: Ignoring Odd-Hop Neighbors Improves Robustness, NeurIPS 2022"
     addresses = ("edges",)
+    differentiable_in_edges = True
     presets = {
         "cora": Preset(_CLEAN),
         "citeseer": Preset({**_CLEAN, "lr": 0.05, "dropout": 0.1, "filter_dropout": 0.3}),
@@ -64,7 +65,6 @@ class EvenNet(Model):
 
     def build(self) -> None:
         graph, settings, rate = self.graph, self.settings, self.settings.dropout
-        self.adjacency = loopless_adjacency(graph)
         self.network = TwoLayerMLP(
             graph.num_features, settings.hidden, graph.num_classes, rate, input_dropout=rate
         )
@@ -78,14 +78,15 @@ class EvenNet(Model):
             Adam([self.coefficients], settings.filter_lr),
         ]
 
-    def encode(self) -> Matrix:
+    def encode(self) -> Features:
         return self.graph.x_normalised if self.settings.normalise else self.graph.x
 
-    def forward(self, x: Matrix) -> Prediction:
+    def forward(self, x: Features) -> Prediction:
         return propagate_prediction(self.graph, self.network(x), self.filter)
 
     def filter(self, signal: Tensor) -> Tensor:
+        adjacency = self.graph.loopless_adjacency
         powers = [dropout(signal, self.settings.filter_dropout, self.training)]
         while len(powers) < len(self.coefficients):
-            powers.append(self.adjacency @ (self.adjacency @ powers[-1]))
+            powers.append(adjacency @ (adjacency @ powers[-1]))
         return (self.coefficients @ torch.stack(powers).flatten(1)).view_as(signal)

@@ -1,10 +1,11 @@
 import math
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout, log_softmax, mean
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.attention import GraphAttention
@@ -20,7 +21,6 @@ from noisygraph.zoo.settings import (
     Weight,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix
 
 _HEADS = 8
 _LATENT_WIDTH = 2
@@ -36,8 +36,8 @@ class LatentSpaceEdges(nn.Module):
         self.score = Linear(2 * (_LATENT_WIDTH + classes), 1)
         self.dropout = dropout
 
-    def __call__(self, x: Matrix, y: Tensor, edges: Tensor, random_pairs: Tensor) -> Tensor:
-        nodes = torch.cat([self.position(dropout(x, self.dropout)).relu_(), y], 1)
+    def forward(self, x: Features, y: Tensor, edges: Tensor, random_pairs: Tensor) -> Tensor:
+        nodes = torch.cat([self.position(dropout(x, self.dropout)).relu(), y], 1)
         # The score is a sum of one term for each end, so no pair needs a vector of its own.
         as_first, as_second = self.score.weight.view(2, -1) @ nodes.T
         as_first = self.score.add_bias(as_first)
@@ -47,11 +47,14 @@ class LatentSpaceEdges(nn.Module):
         )
         return mean(softplus(-linked)) + mean(softplus(unlinked))
 
+    if TYPE_CHECKING:
+        __call__ = forward
+
 
 class BlockEdges(nn.Module):
     """Links have one fixed chance within a class, and another between classes."""
 
-    def __call__(self, x: Matrix, y: Tensor, edges: Tensor, random_pairs: Tensor) -> Tensor:
+    def forward(self, x: Features, y: Tensor, edges: Tensor, random_pairs: Tensor) -> Tensor:
         linked, unlinked = (
             mean(y.index_select(0, first) * y.index_select(0, second))
             for first, second in (edges, random_pairs)
@@ -60,6 +63,9 @@ class BlockEdges(nn.Module):
             math.log(_LINK_WITHIN / _LINK_BETWEEN) * linked
             + math.log((1 - _LINK_WITHIN) / (1 - _LINK_BETWEEN)) * unlinked
         )
+
+    if TYPE_CHECKING:
+        __call__ = forward
 
 
 class G3NN(Model):
@@ -77,6 +83,7 @@ class G3NN(Model):
 
     citation = "Ma et al., A Flexible Generative Framework for Graph-based SSL, NeurIPS 2019"
     addresses = ("edges", "scarce labels")
+    differentiable_in_edges = True
     search_space = {
         "lr": (0.001, 0.005, 0.01),
         "hidden": (16, 32, 64),
@@ -115,9 +122,9 @@ class G3NN(Model):
         if settings.posterior == "gcn":
             self.gcn = TwoLayerGCN(features, hidden, classes, rate)
         else:
-            pattern, width = graph.gcn_adjacency.pattern, math.ceil(hidden / _HEADS)
-            self.first = GraphAttention(pattern, features, width, _HEADS, rate)
-            self.second = GraphAttention(pattern, _HEADS * width, classes, 1, rate)
+            width = math.ceil(hidden / _HEADS)
+            self.first = GraphAttention(features, width, _HEADS, rate)
+            self.second = GraphAttention(_HEADS * width, classes, 1, rate)
         self.unlabelled = (self.labels < 0).nonzero().squeeze(1)
         self.one_hot = torch.eye(classes, device=graph.device)[self.targets]
 
@@ -130,8 +137,8 @@ class G3NN(Model):
         if hidden is not None:
             return self.gcn.output(hidden, self.graph.gcn_adjacency)
         rate = self.settings.dropout if self.training else 0
-        hidden = self.first(dropout(self.x, rate)).relu()
-        return Prediction(self.second(dropout(hidden, rate)), hidden)
+        hidden = self.first(dropout(self.x, rate), self.graph).relu()
+        return Prediction(self.second(dropout(hidden, rate), self.graph), hidden)
 
     def loss(self, prediction: Prediction, epoch: int) -> Tensor:
         prior_logits, edges = self.prior(self.x).logits, self.graph.edge_index

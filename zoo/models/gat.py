@@ -1,5 +1,6 @@
 from torch.nn.functional import elu
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.attention import GraphAttention
@@ -15,7 +16,6 @@ from noisygraph.zoo.settings import (
     Training,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix
 
 
 class GAT(Model):
@@ -29,6 +29,7 @@ class GAT(Model):
 
     version = 2
     citation = "Veličković et al., Graph Attention Networks, ICLR 2018"
+    differentiable_in_edges = True
     presets = {"planetoid": Preset({"normalise": True}, 83.0)}
     search_space = {**Model.search_space, "dropout": (0.2, 0.4, 0.6), "normalise": (False, True)}
 
@@ -47,15 +48,15 @@ class GAT(Model):
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings
-        pattern, rate = graph.gcn_adjacency.pattern, settings.dropout
+        rate = settings.dropout
         width, heads = settings.hidden, settings.heads
-        self.first = GraphAttention(pattern, graph.num_features, width, heads, rate)
-        self.second = GraphAttention(pattern, heads * width, graph.num_classes, 1, rate)
+        self.first = GraphAttention(graph.num_features, width, heads, rate)
+        self.second = GraphAttention(heads * width, graph.num_classes, 1, rate)
 
-    def encode(self) -> Matrix:
+    def encode(self) -> Features:
         return self.graph.x_normalised if self.settings.normalise else self.graph.x
 
-    def forward(self, x: Matrix) -> Prediction:
+    def forward(self, x: Features) -> Prediction:
         rate = self.settings.dropout
-        hidden = elu(self.first(dropout(x, rate, self.training)))
-        return Prediction(self.second(dropout(hidden, rate, self.training)), hidden)
+        hidden = elu(self.first(dropout(x, rate, self.training), self.graph))
+        return Prediction(self.second(dropout(hidden, rate, self.training), self.graph), hidden)

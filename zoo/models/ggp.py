@@ -1,4 +1,5 @@
 import itertools
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -31,22 +32,26 @@ _JITTER = 1e-7
 _PREDICTED_AT_ONCE = 1024
 
 
-def tf_idf(counts: Rows) -> Rows:
-    """Counts times their smoothed inverse document frequencies, in rows of length 1."""
+def inverse_frequencies(counts: Rows) -> Floats:
+    """(F,) Each column's smoothed inverse document frequency."""
     documents = np.bincount(counts.indices, minlength=counts.shape[1])
-    weighted = as_rows(counts.multiply(np.log((1 + counts.shape[0]) / (1 + documents)) + 1))
+    return np.log((1 + counts.shape[0]) / (1 + documents)) + 1
+
+
+def tf_idf(counts: Rows, idf: Floats) -> Rows:
+    """Counts times their inverse document frequencies, in rows of length 1."""
+    weighted = as_rows(counts.multiply(idf))
     return scale_rows(weighted, 1 / np.sqrt(weighted.power(2).sum(axis=1)).clip(min=1e-30))
 
 
-def neighbourhood_moments(features: Floats, looped: Rows) -> Floats:
+def neighbourhood_moments(features: Floats, averaging: Rows) -> Floats:
     """(N, 4) The mean of (x_j · x_l)ⁿ over each closed neighbourhood's pairs, for n = 0, …, 3."""
     moments = np.ones((len(features), 4))
-    for node, (start, stop) in enumerate(itertools.pairwise(looped.indptr)):
-        rows = features[looped.indices[start:stop]]
-        dots = (rows @ rows.T).ravel()
+    for node, (start, stop) in enumerate(itertools.pairwise(averaging.indptr)):
+        rows, shares = features[averaging.indices[start:stop]], averaging.data[start:stop]
+        dots = rows @ rows.T
         squares = dots * dots
-        moments[node, 1:] = dots.sum(), squares.sum(), (squares * dots).sum()
-        moments[node, 1:] /= len(dots)
+        moments[node, 1:] = [shares @ power @ shares for power in (dots, squares, squares * dots)]
     return moments
 
 
@@ -83,22 +88,32 @@ class GGP(Model):
         """Turn the features into TF-IDF rows of length 1."""
 
     settings: Settings
+    idf: Tensor
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings
         count = min(settings.inducing or len(self.labelled), graph.num_nodes)
         self.check_memory(count)
-        self.features = tf_idf(graph.features) if settings.tf_idf else graph.features
-        looped = graph.scipy_looped
-        self.averaging = scale_rows(looped, 1 / np.diff(looped.indptr))
-        moments = neighbourhood_moments(self.features.toarray(), looped)
-        self.moments = torch.as_tensor(moments, device=graph.device)
+        looped = graph.looped_adjacency.to_scipy()
+        self.averaging = scale_rows(looped, 1 / looped.sum(axis=1))
+        self.idf = nn.Buffer(torch.ones(graph.num_features, dtype=torch.float64))
 
         self.raw_offset = nn.Parameter((5 + torch.randn(())).abs().expm1().log())
         self.points = nn.Parameter(torch.zeros(graph.num_features, count))
         self.means = nn.Parameter(torch.zeros(count, graph.num_classes))
         self.roots = nn.Parameter(torch.eye(count).repeat(graph.num_classes, 1, 1))
         """(C, M, M) The S_cᵀ, in the upper triangles."""
+
+    @cached_property
+    def features(self) -> Rows:
+        """The kernel's inputs. They are first read once `idf` is known."""
+        rows = self.graph.features
+        return tf_idf(rows, self.idf.cpu().numpy()) if self.settings.tf_idf else rows
+
+    @cached_property
+    def moments(self) -> Tensor:
+        moments = neighbourhood_moments(self.features.toarray(), self.averaging)
+        return torch.as_tensor(moments, device=self.graph.device)
 
     def check_memory(self, count: int) -> None:
         graph = self.graph
@@ -112,6 +127,7 @@ class GGP(Model):
 
     def learn(self, validate: Validator | None) -> None:
         graph, epochs = self.graph, self.settings.epochs
+        self.idf.copy_(torch.as_tensor(inverse_frequencies(graph.features)))
         count = self.points.shape[1]
         centres, _ = k_means(self.features.toarray(), count, "points", _K_MEANS_ITERATIONS)
         self.points.data.copy_(torch.as_tensor(centres.T))

@@ -1,10 +1,12 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated
 
 import torch
 from pydantic import Field
 from torch import Tensor
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import cross_entropy, dropout
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import Linear
@@ -22,7 +24,6 @@ from noisygraph.zoo.settings import (
     Weight,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +51,7 @@ class GRAND(Model):
 
     citation = "Feng et al., Graph Random Neural Networks, NeurIPS 2020"
     addresses = ("edges", "scarce labels")
+    differentiable_in_edges = True
     presets = {
         "cora": Preset({"normalise": True}, 85.4),
         "citeseer": Preset(
@@ -101,27 +103,28 @@ class GRAND(Model):
         self.first = Linear(self.graph.num_features, self.settings.hidden)
         self.second = Linear(self.settings.hidden, self.graph.num_classes)
 
-    def encode(self) -> Matrix:
+    def encode(self) -> Features:
         return self.graph.x_normalised if self.settings.normalise else self.graph.x
 
-    def forward(self, x: Matrix) -> Augmented:
+    def forward(self, x: Features) -> Augmented:
         settings = self.settings
         if self.training:
             draws = torch.rand(settings.samples, x.shape[0], 1, device=self.graph.device)
             projected = self.augment(x, masks=draws.ge_(settings.node_dropout))
         else:
-            projected = self.propagate(x @ self.first.weight)[:, None] * (1 - settings.node_dropout)
+            projected = self.propagate(self.first(x, bias=False))[:, None]
+            projected = projected * (1 - settings.node_dropout)
         hidden = self.first.add_bias(projected).relu_()
         samples = self.second(dropout(hidden, settings.dropout, self.training))
         return Augmented(samples[:, 0], hidden[:, 0], samples=samples)
 
-    def augment(self, x: Matrix, masks: Tensor) -> Tensor:
+    def augment(self, x: Features, masks: Tensor) -> Tensor:
         """(N, S, h) The features propagated under each mask, times the first layer's weights."""
-        rate, weight = self.settings.input_dropout, self.first.weight
+        rate, first = self.settings.input_dropout, partial(self.first, bias=False)
         if self.settings.drop_propagated:
             propagated = (self.propagate(mask * x.to_dense()) for mask in masks)
-            return torch.stack([dropout(each, rate) @ weight for each in propagated], 1)
-        projected = torch.stack([mask * (dropout(x, rate) @ weight) for mask in masks], 1)
+            return torch.stack([first(dropout(each, rate)) for each in propagated], 1)
+        projected = torch.stack([mask * first(dropout(x, rate)) for mask in masks], 1)
         return self.propagate(projected.flatten(1)).view_as(projected)
 
     def propagate(self, signal: Tensor) -> Tensor:

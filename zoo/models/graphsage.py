@@ -1,11 +1,14 @@
+from typing import TYPE_CHECKING
+
 from torch import Tensor, nn
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import GraphConv, Linear
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, Training, Width
-from noisygraph.zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.sparse import SparseMatrix
 
 
 class SAGEConv(nn.Module):
@@ -16,8 +19,11 @@ class SAGEConv(nn.Module):
         self.own = Linear(inputs, outputs, bias=False)
         self.neighbours = GraphConv(inputs, outputs, glorot=False)
 
-    def __call__(self, x: Matrix, averaging: SparseMatrix) -> Tensor:
+    def forward(self, x: Features, averaging: SparseMatrix) -> Tensor:
         return self.own(x) + self.neighbours(x, averaging)
+
+    if TYPE_CHECKING:
+        __call__ = forward
 
 
 class GraphSAGE(Model):
@@ -29,6 +35,7 @@ class GraphSAGE(Model):
     """
 
     citation = "Hamilton, Ying and Leskovec, Inductive Representation Learning, NeurIPS 2017"
+    differentiable_in_edges = True
     search_space = {**Model.search_space, "hidden": (16, 64, 128), "dropout": (0.2, 0.5, 0.8)}
 
     class Settings(Training):
@@ -38,14 +45,12 @@ class GraphSAGE(Model):
     settings: Settings
 
     def build(self) -> None:
-        adjacency = self.graph.adjacency
-        self.averaging = adjacency.with_values(1 / adjacency.pattern.at_rows(adjacency.row_sums()))
         self.first = SAGEConv(self.graph.num_features, self.settings.hidden)
         self.second = SAGEConv(self.settings.hidden, self.graph.num_classes)
 
     def encode(self) -> Tensor:
-        return self.first(self.graph.x, self.averaging).relu_()
+        return self.first(self.graph.x, self.graph.mean_adjacency).relu()
 
     def forward(self, hidden: Tensor) -> Prediction:
         dropped = dropout(hidden, self.settings.dropout, self.training)
-        return Prediction(self.second(dropped, self.averaging), hidden)
+        return Prediction(self.second(dropped, self.graph.mean_adjacency), hidden)

@@ -2,12 +2,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import elu
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.nn.attention import GraphAttention
 from noisygraph.zoo.nn.gsnn import GSNN, GSNNSettings, inverse_lengths
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, PositiveCount, Preset, Width
-from noisygraph.zoo.sparse import Matrix
 
 _WITHOUT_VALIDATION = {"normalise": False, "epochs": 200, "select": "last"}
 
@@ -38,27 +38,25 @@ class GSNNAttention(GSNN):
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings
-        pattern, width, heads = graph.gcn_adjacency.pattern, settings.hidden, settings.heads
+        width, heads = settings.hidden, settings.heads
         self.build_latent(heads * width)
-        self.q_first = GraphAttention(pattern, graph.num_features, width, heads, settings.dropout)
-        self.q_second = GraphAttention(
-            pattern, heads * width, graph.num_classes, 1, settings.dropout
-        )
-        self.p_first = GraphAttention(pattern, 2 * settings.latent, width, heads, dropout=0)
-        self.p_second = GraphAttention(pattern, heads * width, graph.num_classes, 1, dropout=0)
+        self.q_first = GraphAttention(graph.num_features, width, heads, settings.dropout)
+        self.q_second = GraphAttention(heads * width, graph.num_classes, 1, settings.dropout)
+        self.p_first = GraphAttention(2 * settings.latent, width, heads, dropout=0)
+        self.p_second = GraphAttention(heads * width, graph.num_classes, 1, dropout=0)
 
-    def encode(self) -> Matrix:
+    def encode(self) -> Features:
         return self.x
 
-    def infer(self, x: Matrix) -> tuple[Tensor, Tensor]:
+    def infer(self, x: Features) -> tuple[Tensor, Tensor]:
         rate = self.settings.dropout
-        hidden = elu(self.q_first(dropout(x, rate, self.training)))
-        return hidden, self.q_second(dropout(hidden, rate, self.training))
+        hidden = elu(self.q_first(dropout(x, rate, self.training), self.graph))
+        return hidden, self.q_second(dropout(hidden, rate, self.training), self.graph)
 
     def classify(self, projected: Tensor, z: Tensor) -> Prediction:
         logits = embedding = projected.new_zeros(())
         for draw, scale in zip(z, inverse_lengths(projected, z), strict=True):
             joined = torch.cat([projected, draw.expand(len(projected), -1)], 1)
-            hidden = elu(self.p_first(joined * scale))
-            logits, embedding = logits + self.p_second(hidden), embedding + hidden
+            hidden = elu(self.p_first(joined * scale, self.graph))
+            logits, embedding = logits + self.p_second(hidden, self.graph), embedding + hidden
         return Prediction(logits / len(z), embedding / len(z))

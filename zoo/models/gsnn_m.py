@@ -41,7 +41,7 @@ class GSNNMean(GSNN):
         self.p_second = GraphConv(2 * hidden, graph.num_classes, glorot=False)
 
     def encode(self) -> Tensor:
-        return self.q_first(self.x, self.graph.gcn_adjacency).relu_()
+        return self.q_first(self.x, self.graph.gcn_adjacency).relu()
 
     def infer(self, first: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.graph.gcn_adjacency @ dropout(first, self.settings.dropout, self.training)

@@ -5,7 +5,6 @@ from pydantic import Field
 from torch import Tensor
 
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.nn.propagation import loopless_adjacency
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import Epochs, LearningRate, Selection, Training, WeightDecay
 from noisygraph.zoo.trainer import Trainer
@@ -28,6 +27,7 @@ class LabelPropagation(Model):
     citation = "Zhou et al., Learning with Local and Global Consistency, NeurIPS 2003"
     learns_embeddings = False
     needs_features = False
+    graph_state = ("scores",)
     search_space = {"alpha": (0.5, 0.7, 0.8, 0.9, 0.95, 0.99)}
 
     class Settings(Training):
@@ -42,18 +42,29 @@ class LabelPropagation(Model):
 
     settings: Settings
     scores: Tensor
+    steps: Tensor
 
     def build(self) -> None:
         graph = self.graph
         self.seeds = torch.zeros(graph.num_nodes, graph.num_classes, device=graph.device)
         self.seeds[self.labelled, self.targets] = 1
         self.register_buffer("scores", self.seeds)
+        self.register_buffer("steps", torch.tensor(0))
 
     def learn(self, validate: Validator | None) -> None:
-        adjacency, trainer = loopless_adjacency(self.graph), Trainer(self, validate)
+        trainer = Trainer(self, validate)
         for _ in trainer:
-            self.scores = self.seeds.lerp(adjacency @ self.scores, self.settings.alpha)
+            self.propagate()
+            self.steps += 1
             trainer.check(self.predict)
+
+    def adapt(self) -> None:
+        for _ in range(int(self.steps)):
+            self.propagate()
+
+    def propagate(self) -> None:
+        spread = self.graph.loopless_adjacency @ self.scores
+        self.scores = self.seeds.lerp(spread, self.settings.alpha)
 
     def predict(self) -> Prediction:
         counts = self.seeds.sum(0) + 1

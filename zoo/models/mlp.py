@@ -1,8 +1,8 @@
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import TwoLayerMLP
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, Training, Width
-from noisygraph.zoo.sparse import Matrix
 
 
 class MLP(Model):
@@ -23,5 +23,5 @@ class MLP(Model):
             graph.num_features, self.settings.hidden, graph.num_classes, rate, input_dropout=rate
         )
 
-    def forward(self, x: Matrix) -> Prediction:
+    def forward(self, x: Features) -> Prediction:
         return self.network(x)

@@ -1,6 +1,7 @@
+import copy
 import math
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import torch
@@ -94,6 +95,7 @@ class NRGNN(Model):
     on dense graphs such as Photo: there, start from the preset `noisygl-photo`, and tune.
     """
 
+    version = 2
     citation = (
         "Dai, Aggarwal and Wang, NRGNN: Learning a Label Noise-Resistant Graph Neural Network on "
         "Sparsely and Noisily Labeled Graphs, KDD 2021"
@@ -101,6 +103,8 @@ class NRGNN(Model):
     addresses = ("labels", "scarce labels")
     cost = "O(N·|P|) time for |P| pseudo-labels; O(E + N·n_p + max_added_edges) memory"
     reconstructs_edges = True
+    differentiable_in_edges = True
+    graph_state = ("pseudo_labels",)
     presets = {
         "cora-uniform": Preset({"n_p": -1}),
         "cora-pair": Preset({"n_p": -1, "alpha": 0.3}),
@@ -135,6 +139,7 @@ class NRGNN(Model):
         """The most edges added at training nodes, and the most into pseudo-labelled nodes."""
 
     settings: Settings
+    best: Any
     pseudo_labels: Tensor
     """(N, C) π."""
 
@@ -143,6 +148,8 @@ class NRGNN(Model):
         self.predictor = GraphEdgePredictor(graph, settings.edge_hidden, settings.negatives)
         sizes = graph.num_features, settings.hidden, graph.num_classes
         self.miner, self.classifier = (TwoLayerGCN(*sizes, settings.dropout) for _ in range(2))
+        # What gave π, kept so that it can give π on another graph.
+        self.best = copy.deepcopy(nn.ModuleList([self.predictor, self.miner])).requires_grad_(False)
         self.pseudo_labels = nn.Buffer(torch.zeros(graph.num_nodes, graph.num_classes))
         self.unlabelled = (self.labels < 0).nonzero().squeeze(1)
         self.candidates = self.links_to_labelled()
@@ -156,7 +163,7 @@ class NRGNN(Model):
             self.notes["n_p_capped_at"] = count
         if count < len(labelled):
             links = similar_pairs(
-                graph.features, nodes, labelled, count, self.neighbor_search(settings)
+                graph, graph.features, nodes, labelled, count, self.neighbor_search(settings)
             )
         else:
             links = np.stack(np.meshgrid(nodes, labelled), axis=-1).reshape(-1, 2)
@@ -167,11 +174,12 @@ class NRGNN(Model):
         """P."""
         return self.unlabelled[self.pseudo_labels.amax(1)[self.unlabelled] > self.settings.p_u]
 
-    def miner_pass(self) -> Pass:
-        z = self.predictor.embed()
+    def miner_pass(self, best: bool = False) -> Pass:
+        predictor, miner = self.best if best else (self.predictor, self.miner)
+        z = predictor(self.graph)
         added = predicted_edges(self.candidates, z, self.settings.tau, symmetric=True)
         adjacency = Normalised(self.graph.adjacency, added)
-        return Pass(self.miner.hidden(self.graph.x, adjacency), adjacency, z)
+        return Pass(miner.hidden(self.graph.x, adjacency), adjacency, z)
 
     def classifier_pass(self, mining: Pass) -> Pass:
         adjacency, z, confident = mining.adjacency, mining.z, self.confident()
@@ -210,7 +218,7 @@ class NRGNN(Model):
         return (
             self.supervised_loss(logits)
             + self.supervised_loss(mined)
-            + settings.alpha * self.predictor.loss(mining.z)
+            + settings.alpha * self.predictor.loss(self.graph, mining.z)
             - settings.beta * mean(agreement.sum(1))
         )
 
@@ -221,7 +229,14 @@ class NRGNN(Model):
         score = validate(Prediction(logits, mining.z)).value if validate else best
         if validate is None or score > best:
             self.pseudo_labels = softmax(logits).contiguous()
+            self.best.load_state_dict(nn.ModuleList([self.predictor, self.miner]).state_dict())
         return max(score, best)
+
+    @torch.no_grad()
+    def adapt(self) -> None:
+        mining, miner = self.miner_pass(best=True), self.best[1]
+        logits = miner.output(mining.hidden, mining.adjacency).logits
+        self.pseudo_labels = softmax(logits).contiguous()
 
     def learn(self, validate: Validator | None) -> None:
         trainer, optimizers, best = Trainer(self, validate), self.optimizers(), -math.inf

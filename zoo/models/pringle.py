@@ -1,6 +1,7 @@
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import numpy as np
 import scipy.sparse as sp
 import torch
 from pydantic import Field
@@ -8,9 +9,11 @@ from torch import Tensor, nn
 
 from noisygraph.snapshots.arrays import as_rows
 from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout, gumbel_softmax, unit_rows
-from noisygraph.zoo.model import Model
+from noisygraph.zoo.model import Model, TiedToGraphError
 from noisygraph.zoo.neighbors.search import NeighborSearch
+from noisygraph.zoo.nn.candidates import CandidateEdges
 from noisygraph.zoo.nn.edge_losses import neighbour_divergence, reconstruction_loss
 from noisygraph.zoo.nn.feature_losses import feature_loss
 from noisygraph.zoo.nn.layers import GraphConv, Linear, TwoLayerGCN
@@ -28,7 +31,7 @@ from noisygraph.zoo.settings import (
     WeightDecay,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix, Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.sparse import Normalised, SparseMatrix
 
 # The paper's Table 6, and each row's accuracy from its Table 1.
 _PRESET_COLUMNS = ("lr", "edge_weight", "homophily_weight", "theta", "k", "hops")
@@ -92,6 +95,8 @@ class Pringle(Model):
     addresses = ("features", "edges", "labels")
     cost = "O(E + kN + NF); O(N²) time once"
     reconstructs_edges = True
+    differentiable_in_edges = True
+    graph_state = ("early",)
     presets = {
         name: Preset(dict(zip(_PRESET_COLUMNS, row, strict=True)) | _IN_EVERY_PRESET, published)
         for name, (row, published) in _PRESETS.items()
@@ -148,8 +153,8 @@ class Pringle(Model):
         self.edges_follow_features = settings.ablation in ("none", "case3")
         identity = SparseMatrix.from_scipy(sp.eye_array(graph.num_nodes), graph.device)
         k = settings.k if self.edges_follow_features else 0
-        self.structure_input: Matrix = graph.x if self.edges_follow_features else identity
-        self.candidates = candidate_graph(graph, k, settings.hops, self.neighbor_search(settings))
+        self.structure_input: Features = graph.x if self.edges_follow_features else identity
+        self.candidates = candidate_edges(graph, k, settings.hops, self.neighbor_search(settings))
         self.feature_cosines = graph.feature_cosines(graph.edge_pattern)
         self.register_buffer("early", torch.ones(len(graph.edges)))
 
@@ -164,10 +169,19 @@ class Pringle(Model):
             else Linear(classes, classes)
         )
 
+    def adapt(self) -> None:
+        if not self.edges_follow_features:
+            raise TiedToGraphError(
+                f"With `ablation={self.settings.ablation}`, pringle learns weights for each node, "
+                "and is tied to its training graph. Train it on the graph that it is to predict."
+            )
+        self.early.fill_(torch.nan)
+
     def encode(self) -> Inferred:
         z = unit_rows(self.structure(self.structure_input, self.graph.gcn_adjacency).logits)
-        weights = torch.threshold(self.candidates.sddmm(z, z), self.settings.threshold, 0)
-        p = SparseMatrix(self.candidates, weights, symmetric=True)
+        candidates, given = self.candidates.on(self.graph)
+        weights = torch.threshold(candidates.sddmm(z, z), self.settings.threshold, 0)
+        p = SparseMatrix(candidates, weights if given is None else weights * given, symmetric=True)
         adjacency = Normalised(p)
         return Inferred(z, p, adjacency, self.classifier.hidden(self.graph.x, adjacency))
 
@@ -217,15 +231,15 @@ class Pringle(Model):
         return EdgeScores(source, target, {"p": p.values[once], "early": early})
 
 
-def candidate_graph(graph: Observed, k: int, hops: int, search: NeighborSearch) -> Pattern:
+def candidate_edges(graph: Observed, k: int, hops: int, search: NeighborSearch) -> CandidateEdges:
     """The edges, and both directions of each node's links to its k most similar nodes."""
     if k == 0:
-        return graph.adjacency.pattern
-    profiles = graph.features
+        return CandidateEdges(graph, graph.edges[:0])
+    profiles, order = graph.features, graph.ranks.argsort()
     for _ in range(hops):  # Sums have the cosines of means, and stay whole numbers.
         profiles = as_rows(graph.scipy_looped @ profiles)
-    similar = search.neighbour_graph(profiles, k)
-    return Pattern.from_scipy(as_rows(graph.scipy_adjacency + similar + similar.T), graph.device)
+    similar = search.neighbour_graph(profiles[order], k)
+    return CandidateEdges(graph, order[np.stack(similar.nonzero(), axis=1)])
 
 
 def homophily_loss(p: SparseMatrix, logits: Tensor) -> Tensor:
@@ -271,9 +285,12 @@ class LabelDecoder(nn.Module):
         self.first = Linear(graph.num_features + graph.num_classes, width, glorot=True)
         self.second = GraphConv(width, graph.num_classes)
 
-    def __call__(self, z_y: Tensor) -> Tensor:
+    def forward(self, z_y: Tensor) -> Tensor:
         graph = self.graph
         for_features, for_labels = self.first.weight.split([graph.num_features, graph.num_classes])
         joined = torch.addmm(graph.x @ for_features, z_y, for_labels)
         hidden = self.first.add_bias(graph.gcn_adjacency @ joined).relu_()
         return self.second(dropout(hidden, self.dropout, self.training), graph.gcn_adjacency)
+
+    if TYPE_CHECKING:
+        __call__ = forward

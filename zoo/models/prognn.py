@@ -165,7 +165,7 @@ class ProGNN(Model):
             f"ProGNN on {graph.num_nodes:,} nodes",
             "Choose a model that keeps the graph sparse, such as rsgnn or stable.",
         )
-        self.observed = graph.adjacency.to_dense()
+        self.observed = graph.unweighted_adjacency.to_dense()
         self.structure = nn.Parameter(self.observed.clone())
         self.network = pygcn(
             graph.num_features, settings.hidden, graph.num_classes, settings.dropout
@@ -209,7 +209,7 @@ class ProGNN(Model):
     @cached_property
     def gram(self) -> Tensor:
         """XXᵀ."""
-        return self.graph.x @ self.graph.x.to_dense().T
+        return self.graph.x_raw @ self.graph.x_raw.to_dense().T
 
     def edge_scores(self) -> EdgeScores:
         shown = (self.observed > 0) | (self.structure >= _SMALLEST_REPORTED)

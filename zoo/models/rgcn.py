@@ -5,13 +5,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import elu
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Dropout, Normalise, Preset, Range, Training, Weight, Width
-from noisygraph.zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.sparse import SparseMatrix
 
 _FLOOR = 1e-8
 
@@ -40,6 +41,7 @@ class RGCN(Model):
 
     citation = "Zhu et al., Robust Graph Convolutional Networks Against Attacks, KDD 2019"
     addresses = ("edges", "features")
+    differentiable_in_edges = True
     presets = {
         "deeprobust": Preset(
             {"hidden": 32, "weight_decay": 1e-3, "normalise": False, "select": "either"}
@@ -72,8 +74,6 @@ class RGCN(Model):
         self.first = Linear(graph.num_features, 2 * hidden, bias=False, glorot=True)
         self.second_mean = Linear(hidden, graph.num_classes, bias=False, glorot=True)
         self.second_variance = Linear(hidden, graph.num_classes, bias=False, glorot=True)
-        adjacency = graph.gcn_adjacency
-        self.squared = SparseMatrix(adjacency.pattern, adjacency.values.square(), symmetric=True)
 
     def optimizers(self) -> Sequence[Optimizer]:
         return [
@@ -81,17 +81,17 @@ class RGCN(Model):
             Adam([self.second_mean.weight, self.second_variance.weight], self.settings.lr),
         ]
 
-    def encode(self) -> Matrix:
+    def encode(self) -> Features:
         return self.graph.x_normalised if self.settings.normalise else self.graph.x
 
-    def forward(self, x: Matrix) -> Gaussians:
+    def forward(self, x: Features) -> Gaussians:
         rate = self.settings.dropout if self.training else 0
         mean, variance = self.first(dropout(x, rate)).chunk(2, dim=1)
         first_mean, first_variance = elu(mean.contiguous()), variance.relu()
         hidden, variance = self.aggregate(first_mean, first_variance)
         logits, variance = self.aggregate(
             elu(self.second_mean(dropout(hidden, rate))),
-            self.second_variance(dropout(variance, rate)).relu_(),
+            self.second_variance(dropout(variance, rate)).relu(),
         )
         return Gaussians(
             logits, hidden, first_mean=first_mean, first_variance=first_variance, variance=variance
@@ -99,10 +99,9 @@ class RGCN(Model):
 
     def aggregate(self, mean: Tensor, variance: Tensor) -> tuple[Tensor, Tensor]:
         attention = (-self.settings.gamma * variance).exp()
-        return (
-            self.graph.gcn_adjacency @ (mean * attention),
-            self.squared @ (variance * attention.square()),
-        )
+        adjacency = self.graph.gcn_adjacency
+        squared = SparseMatrix(adjacency.pattern, adjacency.values.square(), symmetric=True)
+        return adjacency @ (mean * attention), squared @ (variance * attention.square())
 
     def loss(self, prediction: Gaussians, epoch: int) -> Tensor:
         deviation = (prediction.variance + _FLOOR).sqrt()

@@ -33,11 +33,13 @@ class RSGNN(Model):
 
     Departures: as in the authors' program, L_smooth does not train the MLP, where the paper's
     objective is recalled, not confirmed, to be joint; and a similar node is a candidate only if it
-    comes later in the node order. Unlike there, an epoch starts with the GCN's steps; nodes with
+    comes later in an order of the nodes, which is here by a hash of their features and not by
+    their numbers. Unlike there, an epoch starts with the GCN's steps; nodes with
     no positive similarity are never candidates; non-edges are drawn in groups, each as likely as
     any other; and the feature-distance weights of L_rec stay within e^±10.
     """
 
+    version = 2
     citation = (
         "Dai et al., Towards Robust Graph Neural Networks for Noisy Graphs with Sparse Labels, "
         "WSDM 2022"
@@ -45,6 +47,7 @@ class RSGNN(Model):
     addresses = ("edges", "scarce labels")
     cost = "O(E + N·n_p), after one O(N²) search for similar nodes"
     reconstructs_edges = True
+    differentiable_in_edges = True
     presets = {
         "cora": Preset({"tau": 0.05}),
         "cora-metattack": Preset({"alpha": 0.01}),
@@ -77,7 +80,7 @@ class RSGNN(Model):
         )
 
     def encode(self) -> Encoded:
-        return self.encode_on(*self.learner())
+        return self.encode_on(*self.learner(self.graph))
 
     def encode_on(self, z: Tensor, edges: SparseMatrix) -> Encoded:
         adjacency = self.learner.normalised(edges)
@@ -92,7 +95,7 @@ class RSGNN(Model):
         gcn_adam = Adam(self.network.parameters(), settings.lr, settings.weight_decay)
         mlp_adam = Adam(self.learner.parameters(), settings.structure_lr, settings.weight_decay)
         for _ in trainer:
-            z, edges = self.learner()
+            z, edges = self.learner(self.graph)
             fixed, roughness = edges.detach(), Roughness(edges, self.labels, settings.strong)
             encoded = self.encode_on(z, fixed)
             for step in range(1, settings.inner_steps + 1):
@@ -106,4 +109,4 @@ class RSGNN(Model):
             trainer.step(loss + settings.alpha * self.learner.loss(z), mlp_adam)
 
     def edge_scores(self) -> EdgeScores:
-        return learned_edges(self.graph, self.learner()[1])
+        return learned_edges(self.graph, self.learner(self.graph)[1])

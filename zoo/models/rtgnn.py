@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import unit_rows
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.candidates import link_pattern, similar_pairs, unlinked
@@ -28,9 +29,9 @@ from noisygraph.zoo.settings import (
     Weight,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix, Normalised, SparseMatrix
+from noisygraph.zoo.sparse import Normalised, SparseMatrix
 
-Encoded = tuple[list[Matrix], Normalised, Tensor]
+Encoded = tuple[list[Features], Normalised, Tensor]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,12 +57,14 @@ class RTGNN(Model):
     and validation uses the graph from after the update. The defaults are for BlogCatalog.
     """
 
+    version = 2
     citation = (
         "Qian et al., Robust Training of Graph Neural Networks via Noise Governance, WSDM 2023"
     )
     addresses = ("labels", "scarce labels")
     cost = "O(E + N·k), after one O(N·|L|) search for similar nodes"
     reconstructs_edges = True
+    differentiable_in_edges = True
     presets = {
         "noisygl": Preset({"lr": 0.01}),
         "noisygl-citeseer": Preset({"lr": 0.01, "weight_decay": 0.01}),
@@ -99,14 +102,14 @@ class RTGNN(Model):
         sides = np.flatnonzero(known), np.flatnonzero(~known)
         across = [
             similar_pairs(
-                graph.features, queries, index, settings.k, self.neighbor_search(settings)
+                graph, graph.features, queries, index, settings.k, self.neighbor_search(settings)
             )
             for queries, index in (sides, sides[::-1])
         ]
         self.candidates = link_pattern(graph, unlinked(graph, np.concatenate(across)))
 
     def encode(self) -> Encoded:
-        z = unit_rows(self.predictor.embed())
+        z = unit_rows(self.predictor(self.graph))
         added = predicted_edges(self.candidates, z, self.settings.tau)
         adjacency = Normalised(self.graph.adjacency, added)
         return self.peers.hidden(self.graph.x, adjacency), adjacency, z
@@ -119,7 +122,7 @@ class RTGNN(Model):
     def loss(self, output: Output, epoch: int) -> Tensor:
         settings, progress = self.settings, epoch / self.settings.epochs
         governed = governed_loss(output.views, output.edge_sets, self.labels, progress, settings)
-        return governed + settings.alpha * self.predictor.loss(output.embedding)
+        return governed + settings.alpha * self.predictor.loss(self.graph, output.embedding)
 
     def learn(self, validate: Validator | None) -> None:
         super().learn(on_average(validate))

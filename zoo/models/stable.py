@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Ints, as_rows
 from noisygraph.snapshots.support.settings import Share
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import unit_rows
 from noisygraph.zoo.links import binary_loss
 from noisygraph.zoo.model import Model, train
@@ -35,14 +36,14 @@ from noisygraph.zoo.settings import (
     Weight,
     Width,
 )
-from noisygraph.zoo.sparse import Matrix, SparseMatrix
+from noisygraph.zoo.sparse import SparseMatrix
 from noisygraph.zoo.trainer import Trainer
 
 
 def jaccard(graph: Observed) -> Tensor:
     """(E,) For each edge, the share of its ends' non-zero features that both have."""
     present, edges = (
-        replace(graph, features=as_rows(graph.features.astype(bool))),
+        replace(graph, given=as_rows(graph.features.astype(bool)), conditioning=None),
         graph.edge_pattern,
     )
     sizes = torch.as_tensor(np.diff(present.features.indptr), device=graph.device)
@@ -69,7 +70,7 @@ def refine(graph: Observed, h: Tensor, t2: float, k: int, search: NeighborSearch
     kept = both_ways(graph.edges[(graph.edge_pattern.sddmm(unit, unit) > t2).cpu().numpy()])
     reliable = np.flatnonzero(np.bincount(kept[:, 0]) > 1)
     nodes = np.arange(graph.num_nodes)
-    similar = similar_pairs(as_rows(h.cpu().numpy()), nodes, reliable, k, search)
+    similar = similar_pairs(graph, as_rows(h.cpu().numpy()), nodes, reliable, k, search)
     return np.concatenate([kept, similar[:, ::-1]])
 
 
@@ -94,8 +95,8 @@ class Contrast(nn.Module):
         inputs = self.linear.add_bias(adjacency @ projected)
         return pool(inputs.relu()).lerp(pool(inputs), self.slope)
 
-    def loss(self, x: Matrix, base: SparseMatrix, views: list[SparseMatrix]) -> Tensor:
-        projected = x @ self.linear.weight
+    def loss(self, x: Features, base: SparseMatrix, views: list[SparseMatrix]) -> Tensor:
+        projected = self.linear(x, bias=False)
         order = torch.randperm(len(projected), device=projected.device)
         first, second = (self.embed(projected, view, lambda h: h.mean(0)) for view in views)
         direction = self.form @ (first.sigmoid() + second.sigmoid())
@@ -124,9 +125,11 @@ class STABLE(Model):
     program's ten runs share one, and the validation loss is taken without dropout.
     """
 
+    version = 2
     citation = "Li et al., Reliable Representations Make A Stronger Defender, KDD 2022"
     addresses = ("edges",)
     cost = "O(E + N·k), and one O(N²) search for similar nodes"
+    graph_state = ("refined",)
     presets = {
         "cora": _attack_preset(-0.5, 1, 0, 0.1),
         "cora-metattack5": _attack_preset(-0.3, 5, 0.03, 0.1),
@@ -206,17 +209,21 @@ class STABLE(Model):
             trainer.step(loss, adam)
 
     def learn(self, validate: Validator | None) -> None:
-        graph, settings = self.graph, self.settings
+        settings = self.settings
         self.pretrain()
+        self.adapt()
+        train(self, validate, [Adam(self.network.parameters(), settings.lr, settings.weight_decay)])
+
+    def adapt(self) -> None:
+        graph, settings = self.graph, self.settings
         links = refine(graph, self.h, settings.t2, settings.k, self.neighbor_search(settings))
         self.refined = torch.as_tensor(links, device=graph.device)
-        train(self, validate, [Adam(self.network.parameters(), settings.lr, settings.weight_decay)])
 
     @cached_property
     def h(self) -> Tensor:
         """The embeddings, frozen on first use."""
         with torch.no_grad():
-            return self.contrast.embed(self.graph.x @ self.contrast.linear.weight, self.base)
+            return self.contrast.embed(self.contrast.linear(self.graph.x, bias=False), self.base)
 
     @cached_property
     def adjacency(self) -> SparseMatrix:

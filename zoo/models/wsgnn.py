@@ -77,6 +77,7 @@ class WSGNN(Model):
     citation = "Lao et al., Variational Inference for GNNs in Low-Data Regime, KDD 2022"
     addresses = ("edges", "scarce labels")
     cost = "O(N²) time and O(N) memory; O(E) with edge_part=false; dense if features are negative"
+    differentiable_in_edges = True
     presets = {
         "cora": Preset({}),
         "citeseer": Preset({"hops": 6, "epochs": 200}),
@@ -105,7 +106,6 @@ class WSGNN(Model):
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings
-        self.signed = bool((graph.features.data < 0).any())
         self.x = graph.x_normalised if settings.normalise else graph.x
         self.check_memory()
         features, classes, rate = graph.num_features, graph.num_classes, settings.dropout
@@ -119,9 +119,10 @@ class WSGNN(Model):
 
     def check_memory(self) -> None:
         graph, size = self.graph, self.graph.num_nodes
-        entries = self.x.numel() if isinstance(self.x, Tensor) else 2 * len(self.x.values)
+        x = graph.x_raw
+        entries = x.numel() if isinstance(x, Tensor) else 2 * len(x.values)
         view_bytes = 40 * self.settings.heads * entries
-        if self.signed:
+        if graph.is_signed:
             job = f"WSGNN on {size:,} nodes with negative features"
             fix = "Shift the features so that none is negative, and set edge_part=false."
             require_memory(32 * size**2 + 2 * view_bytes, graph.device, job, fix)
@@ -133,7 +134,7 @@ class WSGNN(Model):
         return personalised_pagerank(adjacency, start, self.settings.hops, self.settings.alpha)
 
     def encode(self) -> Operator:
-        learned = self.q_by_features.graph(self.x, self.signed)
+        learned = self.q_by_features.graph(self.graph.x_raw, self.graph.is_signed)
         return Blend(self.graph.gcn_adjacency, learned, self.settings.skip)
 
     def forward(self, blend: Operator) -> Posterior:
@@ -146,16 +147,16 @@ class WSGNN(Model):
         return Posterior((first + second.logits) / 2, embedding, views=views)
 
     def loss(self, prediction: Posterior, epoch: int) -> Tensor:
-        learned = self.p_by_features.graph(self.x, self.signed)
+        learned = self.p_by_features.graph(self.graph.x_raw, self.graph.is_signed)
         first = self.propagate(learned, self.p_network(self.x).logits)
         second = self.p_local(self.x).logits
         loss = self.node_loss(prediction.logits, (first + second) / 2)
         if not self.settings.edge_part:
             return loss
         views = (
-            self.q_by_features.views(self.x),
+            self.q_by_features.views(self.graph.x_raw),
             prediction.views,
-            self.p_by_features.views(self.x),
+            self.p_by_features.views(self.graph.x_raw),
             self.p_by_outputs.dense_views(torch.cat([first, second], 1)),
         )
         non_edges = self.graph.sample_non_edges(_NEGATIVES * len(self.graph.edges))

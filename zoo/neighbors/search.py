@@ -1,5 +1,6 @@
 """The one way to search: it follows the settings, and records an approximate search's recall."""
 
+import sys
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -57,6 +58,8 @@ class NeighborSearch:
     def is_exact(self, size: int) -> bool:
         """Whether a search among so many rows is exact."""
         wish = self.settings.search
+        if wish == "auto" and sys.platform == "darwin":
+            return True  # There, Faiss and torch each load an OpenMP runtime, and two can crash.
         fits_the_budget = size <= self.settings.search_budget
         return (
             wish == "exact" or fits_the_budget or (wish == "auto" and size <= LARGEST_EXACT_SEARCH)

@@ -6,12 +6,13 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from noisygraph.snapshots.support.settings import Settings
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.nn.layers import TwoLayerMLP
 from noisygraph.zoo.nn.propagation import propagate_prediction
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import Count
-from noisygraph.zoo.sparse import Matrix, Operator
+from noisygraph.zoo.sparse import Operator
 
 
 class ResidualSettings(Settings):
@@ -42,11 +43,11 @@ class AdaptiveNetwork(nn.Module):
         self.mlp = TwoLayerMLP(graph.num_features, hidden, graph.num_classes, dropout, dropout)
         self.graph, self.steps = graph, (settings.lambda_, settings.hops)
 
-    def hidden(self, x: Matrix, adjacency: Operator) -> Matrix:
+    def hidden(self, x: Features, adjacency: Operator) -> Features:
         """Dropout acts on the features, so nothing comes before the first random step."""
         return x
 
-    def output(self, x: Matrix, adjacency: Operator) -> Prediction:
+    def output(self, x: Features, adjacency: Operator) -> Prediction:
         return propagate_prediction(
             self.graph, self.mlp(x), lambda own: propagate(own, adjacency, *self.steps)
         )

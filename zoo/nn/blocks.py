@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import Function
+from torch.autograd.function import once_differentiable
 
 from noisygraph.zoo.functional import unit_rows
 from noisygraph.zoo.sparse import Matrix, SparseMatrix
@@ -36,6 +37,7 @@ def sum_over_blocks(
     """Σ term(inputs, block) over the blocks of the inputs' rows, with gradients to the inputs.
 
     Each block is differentiated at once and then freed, so nothing is kept or computed twice.
+    So only first-order gradients are there.
     """
     detached = [each.detach() for each in inputs]
     leaves = [_values(each).requires_grad_() for each in detached]
@@ -84,6 +86,7 @@ class _ExponentialSums(Function):
         return row_sums, column_sums
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, by_row: Tensor, by_column: Tensor) -> tuple[Tensor, Tensor]:
         left, right = ctx.saved_tensors
         to_left, to_right = torch.empty_like(left), torch.zeros_like(right)

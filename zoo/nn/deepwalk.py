@@ -44,7 +44,7 @@ def deepwalk(graph: Observed, width: int, context: int, steps: int) -> Tensor:
     embedding.mul_(_START_LENGTH / width**0.5).requires_grad_()
     optimizer = Adam([embedding], _LEARNING_RATE)
     for _ in track(range(steps), "DeepWalk"):
-        contexts = random_walks(graph.adjacency.pattern, context - 1)
+        contexts = random_walks(graph.unweighted_adjacency.pattern, context - 1)
         negatives = torch.randint_like(contexts, graph.num_nodes)
         optimizer.zero_grad()
         # A sum over nodes, so that a large graph's gradients stay above Adam's epsilon.

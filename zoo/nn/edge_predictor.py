@@ -1,6 +1,6 @@
 """Edges predicted from node embeddings z: their weights, their loss and the graph they make."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,7 +9,6 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import pad
 
-from noisygraph.snapshots.arrays import Rows
 from noisygraph.zoo.nn.edge_losses import reconstruction_loss
 from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.observed import Observed
@@ -52,7 +51,7 @@ class NonEdges:
 
     def squared_distances(self) -> Tensor:
         """‖x_i − x_j‖² for each pair."""
-        x = self.graph.x
+        x = self.graph.x_raw
         products = self._group_products(x) if isinstance(x, Tensor) else self._sparse_products()
         squares = products.diagonal(dim1=1, dim2=2)
         return self._pick(squares[:, :, None] + squares[:, None, :] - 2 * products)
@@ -84,15 +83,17 @@ class GraphEdgePredictor(nn.Module):
 
     def __init__(self, graph: Observed, width: int, negatives: int) -> None:
         super().__init__()
-        self.graph, self.negatives = graph, negatives
+        self.negatives = negatives
         self.network = TwoLayerGCN(graph.num_features, width, width, dropout=0)
 
-    def embed(self) -> Tensor:
-        return self.network(self.graph.x, self.graph.gcn_adjacency).logits
+    def forward(self, graph: Observed) -> Tensor:
+        return self.network(graph.x, graph.gcn_adjacency).logits
 
-    def loss(self, z: Tensor) -> Tensor:
+    if TYPE_CHECKING:
+        __call__ = forward
+
+    def loss(self, graph: Observed, z: Tensor) -> Tensor:
         """Pulls z_i·z_j to 1 on edges, and to 0 on fresh non-edges."""
-        graph = self.graph
         non_edges = NonEdges(graph, self.negatives)
         return reconstruction_loss(
             graph.num_nodes, graph.edge_pattern.sddmm(z, z) - 1, non_edges.dots(z)
@@ -105,17 +106,24 @@ def survives(scores: Tensor, threshold: float) -> Tensor:
 
 
 def predicted_edges(
-    candidates: Pattern, z: Tensor, threshold: float, *, symmetric: bool = False
+    candidates: Pattern,
+    z: Tensor,
+    threshold: float,
+    weights: Tensor | None = None,
+    *,
+    symmetric: bool = False,
 ) -> SparseMatrix:
-    """The candidates whose z_i·z_j survives the threshold, with that as their weight."""
+    """The candidates whose z_i·z_j survives the threshold, weighing that times `weights`."""
     scores = candidates.sddmm(z.detach(), z.detach())
-    kept = candidates.select(survives(scores, threshold).nonzero().squeeze(1))
-    return SparseMatrix(kept, kept.sddmm(z, z), symmetric)
+    entries = survives(scores, threshold).nonzero().squeeze(1)
+    kept = candidates.select(entries)
+    values = kept.sddmm(z, z)
+    return SparseMatrix(kept, values if weights is None else values * weights[entries], symmetric)
 
 
 def learned_edges(graph: Observed, *edge_sets: SparseMatrix) -> EdgeScores:
     """The summed weight of each directed edge. Observed edges that were dropped weigh 0."""
-    weights = sum(map(_to_scipy, edge_sets[1:]), _to_scipy(edge_sets[0]))
+    weights = sum((edges.to_scipy() for edges in edge_sets[1:]), edge_sets[0].to_scipy())
     target, source = (weights + graph.scipy_adjacency).nonzero()
     links = np.stack([source, target], axis=1)[source != target]
     source, target = links.T
@@ -125,9 +133,3 @@ def learned_edges(graph: Observed, *edge_sets: SparseMatrix) -> EdgeScores:
     )
     scores = {"weight": weight, "observed": observed > 0}
     return EdgeScores(torch.as_tensor(source), torch.as_tensor(target), scores)
-
-
-def _to_scipy(matrix: SparseMatrix) -> Rows:
-    parts = matrix.values.detach(), matrix.pattern.columns, matrix.pattern.offsets
-    values, columns, offsets = (part.cpu().numpy() for part in parts)
-    return sp.csr_array((values, columns, offsets), shape=matrix.shape)

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.autograd import Function
+from torch.autograd.function import once_differentiable
 from torch.nn.functional import softplus
 
 from noisygraph.zoo.nn.layers import Linear
@@ -20,7 +21,7 @@ def feature_loss(graph: Observed, hidden: Tensor, output: Linear) -> Tensor:
     left = torch.cat([hidden, hidden.new_ones(len(hidden), 1)], 1)
     bias = output.add_bias(torch.zeros_like(output.weight[0]))
     right = torch.cat([output.weight.T, bias[:, None]], 1)
-    agreement = (left * (graph.x @ right)).sum()
+    agreement = (left * (graph.x_raw @ right)).sum()
     total: Tensor
     if graph.is_binary:
         total = _SoftplusSum.apply(left, right) - agreement  # type: ignore[no-untyped-call]
@@ -56,6 +57,7 @@ class _SoftplusSum(Function):
         return total
 
     @staticmethod
+    @once_differentiable
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
         left_gradient, right_gradient = ctx.saved_tensors
         return gradient * left_gradient, gradient * right_gradient

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
 
+from noisygraph.snapshots.arrays import Ints
 from noisygraph.zoo.functional import cross_entropy, dropout, gumbel_softmax, log_softmax, softmax
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import Linear
@@ -58,7 +59,7 @@ class LatentEncoder(nn.Module):
         self.readout = nn.Sequential(Linear(latent, latent), Linear(latent, latent), nn.ReLU())
         self.mean, self.spread = Linear(latent, latent), Linear(latent, latent)
 
-    def __call__(self, hidden: Tensor, labellings: Iterable[Tensor]) -> Normal:
+    def forward(self, hidden: Tensor, labellings: Iterable[Tensor]) -> Normal:
         """One Gaussian for each labelling: one-hot (N, C), or class numbers (N,)."""
         for_hidden, for_labels = self.first.weight.split(self.sizes)
         base = self.first.add_bias(hidden @ for_hidden)
@@ -69,6 +70,9 @@ class LatentEncoder(nn.Module):
         summary = self.readout(torch.stack([term.add_(base).relu_().mean(0) for term in terms]))
         deviation = 0.1 + 0.9 * self.spread(summary).sigmoid()
         return Normal(self.mean(summary), deviation, validate_args=False)
+
+    if TYPE_CHECKING:
+        __call__ = forward
 
 
 class GSNN(Model):
@@ -81,6 +85,7 @@ class GSNN(Model):
     version = 2
     citation = "Wang et al., Graph Stochastic Neural Networks, NeurIPS 2020"
     addresses = ("edges", "scarce labels")
+    differentiable_in_edges = True
     search_space = {
         **Model.search_space,
         "input_dropout": (0.5, 0.7, 0.9),
@@ -108,9 +113,7 @@ class GSNN(Model):
 
     def forward(self, encoded: Any) -> Prediction:
         if not self.training:
-            return self.classify(
-                self.project(), self.draw(encoded, self.settings.validation_samples)
-            )
+            return self.averaged(encoded, self.settings.validation_samples)
         hidden, q_logits = self.infer(encoded)
         given = nn.functional.one_hot(self.targets, self.graph.num_classes).float()
         y = gumbel_softmax(q_logits, hard=True).index_copy(0, self.labelled, given)
@@ -131,8 +134,14 @@ class GSNN(Model):
 
     @torch.no_grad()
     def predict(self) -> Prediction:
-        self.eval()
-        return self.classify(self.project(), self.draw(self.encode(), self.settings.samples))
+        return self.eval().averaged(self.encode(), self.settings.samples)
+
+    def logits_on(self, edges: Ints, weights: Tensor) -> Tensor:
+        rewired = self.rewired(edges, weights)
+        return rewired.averaged(rewired.encode(), self.settings.samples).logits
+
+    def averaged(self, encoded: Any, draws: int) -> Prediction:
+        return self.classify(self.project(), self.draw(encoded, draws))
 
     def node_scores(self) -> Mapping[str, Tensor]:
         """The entropy of the mean prediction, and the part of it that comes from z, in nats."""
@@ -148,7 +157,7 @@ class GSNN(Model):
 
     def project(self) -> Tensor:
         x = dropout(self.graph.x, self.settings.input_dropout, self.training)
-        return self.projection(x).relu_()
+        return self.projection(x).relu()
 
     def draw(self, encoded: Any, count: int) -> Tensor:
         """(count, latent) Draws of z, each from its own sample of the missing labels."""

@@ -1,14 +1,17 @@
 """Linear and graph-convolution layers that take sparse or dense input.
 
-They define `__call__` in place of `forward`, which keeps their types and skips torch's hooks.
+`__call__ = forward`, under `TYPE_CHECKING`, only gives a call of the layer the types of `forward`.
 """
+
+from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor, nn
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.sparse import Matrix, Operator
+from noisygraph.zoo.sparse import Operator
 
 _NARROW = 16
 
@@ -25,13 +28,15 @@ class Linear(nn.Module):
         start = torch.zeros(outputs) if glorot else torch.empty(outputs).uniform_(-bound, bound)
         self.bias = nn.Parameter(start) if bias else None
 
-    def __call__(self, x: Matrix) -> Tensor:
-        return self.add_bias(self.multiply(x))
+    def forward(self, x: Features, bias: bool = True) -> Tensor:
+        """Without `bias`, the caller adds it after its own linear step, by `add_bias`."""
+        weight: Tensor = self.weight
+        if isinstance(x, Tensor) and weight.shape[1] < _NARROW:
+            weight = weight.T.contiguous().T  # BLAS is five times as fast in this layout.
+        return self.add_bias(x @ weight) if bias else x @ weight
 
-    def multiply(self, x: Matrix) -> Tensor:
-        if isinstance(x, Tensor) and self.weight.shape[1] < _NARROW:
-            return x @ self.weight.T.contiguous().T  # BLAS is five times as fast in this layout.
-        return x @ self.weight
+    if TYPE_CHECKING:
+        __call__ = forward
 
     def add_bias(self, x: Tensor) -> Tensor:
         return x if self.bias is None else x + self.bias
@@ -46,8 +51,11 @@ class GraphConv(nn.Module):
         super().__init__()
         self.linear = Linear(inputs, outputs, bias=bias, glorot=glorot)
 
-    def __call__(self, x: Matrix, adjacency: Operator) -> Tensor:
-        return self.linear.add_bias(adjacency @ self.linear.multiply(x))
+    def forward(self, x: Features, adjacency: Operator) -> Tensor:
+        return self.linear.add_bias(adjacency @ self.linear(x, bias=False))
+
+    if TYPE_CHECKING:
+        __call__ = forward
 
 
 class TwoLayerGCN(nn.Module):
@@ -59,16 +67,19 @@ class TwoLayerGCN(nn.Module):
         self.second = GraphConv(hidden, outputs)
         self.dropout = dropout
 
-    def hidden(self, x: Matrix, adjacency: Operator) -> Tensor:
+    def hidden(self, x: Features, adjacency: Operator) -> Tensor:
         """The first layer. It has no randomness, so it belongs in a model's `encode`."""
-        return self.first(x, adjacency).relu_()
+        return self.first(x, adjacency).relu()
 
     def output(self, hidden: Tensor, adjacency: Operator) -> Prediction:
         logits = self.second(dropout(hidden, self.dropout, self.training), adjacency)
         return Prediction(logits, hidden)
 
-    def __call__(self, x: Matrix, adjacency: Operator) -> Prediction:
+    def forward(self, x: Features, adjacency: Operator) -> Prediction:
         return self.output(self.hidden(x, adjacency), adjacency)
+
+    if TYPE_CHECKING:
+        __call__ = forward
 
 
 class TwoLayerMLP(nn.Module):
@@ -82,6 +93,9 @@ class TwoLayerMLP(nn.Module):
         self.second = Linear(hidden, outputs)
         self.dropout, self.input_dropout = dropout, input_dropout
 
-    def __call__(self, x: Matrix) -> Prediction:
-        hidden = self.first(dropout(x, self.input_dropout, self.training)).relu_()
+    def forward(self, x: Features) -> Prediction:
+        hidden = self.first(dropout(x, self.input_dropout, self.training)).relu()
         return Prediction(self.second(dropout(hidden, self.dropout, self.training)), hidden)
+
+    if TYPE_CHECKING:
+        __call__ = forward

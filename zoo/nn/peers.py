@@ -7,8 +7,9 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from noisygraph.zoo.features import Features
 from noisygraph.zoo.prediction import Prediction, Score, Validator
-from noisygraph.zoo.sparse import Matrix, Operator
+from noisygraph.zoo.sparse import Operator
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,10 +27,10 @@ class Peers(nn.Module):
         super().__init__()
         self.networks: Any = nn.ModuleList(networks)
 
-    def hidden(self, x: Matrix, adjacency: Operator) -> list[Matrix]:
+    def hidden(self, x: Features, adjacency: Operator) -> list[Features]:
         return [network.hidden(x, adjacency) for network in self.networks]
 
-    def output(self, hidden: Sequence[Matrix], adjacency: Operator) -> PeerPrediction:
+    def output(self, hidden: Sequence[Features], adjacency: Operator) -> PeerPrediction:
         outputs = [
             network.output(layer, adjacency)
             for network, layer in zip(self.networks, hidden, strict=True)

@@ -6,14 +6,7 @@ from torch import Tensor
 
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.sparse import Operator, SparseMatrix
-
-
-def loopless_adjacency(graph: Observed) -> SparseMatrix:
-    """D^-½ A D^-½, without self-loops. An isolated node has an empty row."""
-    pattern = graph.adjacency.pattern
-    scale = pattern.offsets.diff().rsqrt()
-    return SparseMatrix(pattern, pattern.at_rows(scale) * pattern.at_columns(scale), symmetric=True)
+from noisygraph.zoo.sparse import Operator
 
 
 def personalised_pagerank(adjacency: Operator, start: Tensor, hops: int, alpha: float) -> Tensor:

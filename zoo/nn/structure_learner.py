@@ -1,6 +1,6 @@
 """RSGNN's structure learner: an MLP that weighs the edges and the pairs of similar nodes."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -8,13 +8,13 @@ from torch import Tensor, nn
 
 from noisygraph.zoo.functional import softmax
 from noisygraph.zoo.neighbors.search import NeighborSearch
-from noisygraph.zoo.nn.candidates import both_ways, link_pattern, similar_pairs
+from noisygraph.zoo.nn.candidates import CandidateEdges, similar_pairs
 from noisygraph.zoo.nn.edge_losses import reconstruction_loss
 from noisygraph.zoo.nn.edge_predictor import Negatives, NonEdges, Threshold, predicted_edges
 from noisygraph.zoo.nn.layers import TwoLayerMLP
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.settings import LearningRate, SearchSettings, Weight, Width
-from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.sparse import Normalised, SparseMatrix
 
 Candidates = Annotated[
     int, Field(ge=0, description="The similar nodes that are candidate neighbours of each node.")
@@ -41,14 +41,12 @@ class StructureSettings(SearchSettings):
     """The learning rate of the edge network."""
 
 
-def candidate_edges(graph: Observed, n_p: int, search: NeighborSearch) -> Pattern:
+def candidate_edges(graph: Observed, n_p: int, search: NeighborSearch) -> CandidateEdges:
     """The edges and, unless `n_p` is 0, self-loops and each node's later similar nodes."""
-    if n_p == 0:
-        return graph.adjacency.pattern
-    nodes = np.arange(graph.num_nodes)
-    similar = similar_pairs(graph.features, nodes, nodes, n_p, search)
-    later, loops = similar[similar[:, 0] < similar[:, 1]], np.stack([nodes, nodes], axis=1)
-    return link_pattern(graph, both_ways(np.concatenate([graph.edges, later, loops])))
+    nodes = np.arange(graph.num_nodes if n_p else 0)
+    similar = similar_pairs(graph, graph.features, nodes, nodes, n_p, search)
+    later = similar[np.less(*graph.ranks[similar.T])] if n_p else similar
+    return CandidateEdges(graph, np.concatenate([later, np.stack([nodes, nodes], axis=1)]))
 
 
 class StructureLearner(nn.Module):
@@ -71,10 +69,13 @@ class StructureLearner(nn.Module):
     def embed(self) -> Tensor:
         return self.network(self.graph.x).logits
 
-    def __call__(self) -> tuple[Tensor, SparseMatrix]:
+    def forward(self, graph: Observed) -> tuple[Tensor, SparseMatrix]:
         """z, and the learned edges."""
-        z = self.embed()
-        return z, predicted_edges(self.candidates, z, self.settings.tau, symmetric=True)
+        z, (candidates, weights) = self.embed(), self.candidates.on(graph)
+        return z, predicted_edges(candidates, z, self.settings.tau, weights, symmetric=True)
+
+    if TYPE_CHECKING:
+        __call__ = forward
 
     def normalised(self, edges: SparseMatrix) -> Normalised:
         """Â of the learned edges. Self-loops are learned too, wherever edges are added."""

@@ -45,7 +45,7 @@ def reweighted(graph: Observed, trust: Tensor) -> Observed:
         columns = features.power(2).mean(axis=0).clip(min=1e-30) ** -0.5
     scaled = as_rows(features @ sp.diags_array(columns.astype(np.float32)))
     lengths = np.sqrt(scaled.power(2).sum(axis=1)).clip(min=1e-9)
-    return replace(graph, features=scale_rows(scaled, 1 / lengths))
+    return replace(graph, given=scale_rows(scaled, 1 / lengths), conditioning=None)
 
 
 def principal_rows(x: Matrix, trust: Tensor, width: int) -> Tensor:

@@ -19,12 +19,12 @@ class Groundwork:
     def __init__(
         self, graph: Observed, search: NeighborSearch, width: int, k: int, judge_rows: bool
     ) -> None:
-        words = replace(graph, features=balanced(graph.features))
+        words = replace(graph, given=balanced(graph.features), conditioning=None)
         everyone = torch.ones(graph.num_nodes, device=graph.device)
         self.prior = corpus_trust(words) if judge_rows else everyone
         self.lookalikes = Lookalikes(graph, words.features, search)
         self.scaled = reweighted(words, self.prior)
-        self.rows = principal_rows(self.scaled.x, self.prior, width)
+        self.rows = principal_rows(self.scaled.x_raw, self.prior, width)
         trusted = as_rows((self.rows * (self.prior > 0.5)[:, None]).cpu().numpy())
         nearest = search.neighbour_graph(trusted, k)
         both_ways = (nearest + nearest.T) / 2

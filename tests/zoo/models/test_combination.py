@@ -25,7 +25,7 @@ def test_each_switch_brings_in_its_part(fnr, snr, lnr):
         structure_epochs=2,
     )
     x, labels = model.graph.x, model.labels
-    z, edges = model.learner() if snr else (None, model.graph.adjacency)
+    z, edges = model.learner(model.graph) if snr else (None, model.graph.adjacency)
     a = dense.gcn_norm(edges.to_dense(), loop=not snr)
     views = [
         propagate(dense.mlp(network.mlp, x), a, 0.2, 3) if fnr else dense.gcn(network, x, a)

@@ -10,7 +10,7 @@ from torch.testing import assert_close
 
 import noisygraph as ng
 from noisygraph.snapshots.arrays import as_rows
-from noisygraph.zoo.models.ggp import tf_idf
+from noisygraph.zoo.models.ggp import inverse_frequencies, tf_idf
 from noisygraph.zoo.nn.robust_max import chance_of_largest, class_probabilities
 from noisygraph.zoo.sparse import SparseMatrix
 from tests.zoo import dense
@@ -19,7 +19,9 @@ from tests.zoo import dense
 def test_tf_idf_matches_scikit_learn():
     counts = dense.small_graph().features
     assert_allclose(
-        tf_idf(counts).toarray(), TfidfTransformer().fit_transform(counts).toarray(), atol=1e-6
+        tf_idf(counts, inverse_frequencies(counts)).toarray(),
+        TfidfTransformer().fit_transform(counts).toarray(),
+        atol=1e-6,
     )
 
 

@@ -34,7 +34,9 @@ def test_the_loss_against_a_dense_transcription(n_p):
     assert 0 < confident.sum() < (~known).sum()
     mining = model.miner_pass()
     loss = dense.seeded(model.joint_loss, mining, model.classifier_pass(mining))
-    dense.assert_same(loss, expected, model.parameters())
+    dense.assert_same(
+        loss, expected, [weight for weight in model.parameters() if weight.requires_grad]
+    )
     assert_close(pi, mined.softmax(1))
     assert_close(dense.reported_weights(model), second)
     assert model.notes == {}

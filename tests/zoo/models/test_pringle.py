@@ -28,7 +28,7 @@ def test_candidates_are_edges_and_mutual_nearest_profiles(hops):
     unit = F.normalize((a * hops + torch.eye(50)).double() @ x.double())
     nearest = (unit @ unit.T).fill_diagonal_(-1).argsort(descending=True, stable=True)[:, :4]
     similar = torch.zeros(50, 50).scatter_(1, nearest, 1)
-    assert torch.equal(dense.marks(model.candidates), (a + similar + similar.T).sign())
+    assert torch.equal(dense.marks(model.encode().p.pattern), (a + similar + similar.T).sign())
 
 
 def test_classifier_and_edge_loss_match_the_dense_equations(monkeypatch):
@@ -42,8 +42,8 @@ def test_classifier_and_edge_loss_match_the_dense_equations(monkeypatch):
 
     z = F.normalize(dense_gcn(model.structure, x, a))
     p = (z @ z.T).relu()
-    kept = dense.marks(model.candidates) * (p > 0.8)
-    assert 0 < kept.sum() < len(model.candidates)
+    kept = dense.marks(model.encode().p.pattern) * (p > 0.8)
+    assert 0 < kept.sum() < len(model.encode().p.pattern)
     logits = dense_gcn(model.classifier, x, p * kept)
     early = model.early
     targets = 0.9 + 0.1 * (early - early.min()) / (early.max() - early.min())

@@ -13,7 +13,8 @@ def test_the_classifier_runs_on_the_thresholded_candidates(n_p):
     x, a = model.graph.x, model.graph.adjacency.to_dense()
     candidates = a > 0
     if n_p:
-        later = dense.top_similar(x, torch.tensor(True), n_p).triu()
+        ranks = torch.as_tensor(model.graph.ranks)
+        later = dense.top_similar(x, torch.tensor(True), n_p) & (ranks[:, None] <= ranks)
         candidates = candidates | later | later.T
     w = candidates * dense.thresholded(dense.mlp(model.learner.network, x), 0.9)
     assert 0 < w.count_nonzero() < candidates.sum()
@@ -25,14 +26,14 @@ def test_the_classifier_runs_on_the_thresholded_candidates(n_p):
 @pytest.mark.parametrize("graph", [dense.REALS, dense.WORDS])
 def test_the_edge_loss_is_weighted_by_feature_distance(graph):
     model = dense.fitted(RSGNN, graph, sigma=6, negatives=7, n_p=3)
-    z, _ = model.learner()
+    z, _ = model.learner(model.graph)
     expected = dense.edge_loss(model.graph, z, 7, sigma=6)
     dense.assert_same(dense.seeded(model.learner.loss, z), expected, model.learner.parameters())
 
 
 def test_roughness_covers_strong_forward_edges_and_those_into_training_nodes():
     model = dense.fitted(RSGNN, dense.REALS, n_p=6)
-    edges, known = model.learner()[1], model.labels >= 0
+    edges, known = model.learner(model.graph)[1], model.labels >= 0
     w, logits = edges.to_dense().detach(), model(model.encode()).logits
     y, strong = logits.softmax(1), float(edges.values.detach().median())
     expected = sum(
@@ -48,4 +49,4 @@ def test_the_classification_loss_reaches_the_edge_network():
         dense.fitted(RSGNN, dense.REALS, alpha=0, weight_decay=0, epochs=epochs)
         for epochs in (1, 2)
     )
-    assert not torch.equal(first.learner()[0], second.learner()[0])
+    assert not torch.equal(first.learner.embed(), second.learner.embed())

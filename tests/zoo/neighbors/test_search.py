@@ -87,3 +87,9 @@ def test_a_snapshot_records_an_approximate_search_and_only_that():
 
 def test_sieve_records_an_exact_search_since_that_is_not_its_default():
     assert ng.train(GRAPH, "sieve", epochs=1, search="exact").record.settings["search"] == "exact"
+
+
+@pytest.mark.parametrize(("platform", "exact"), [("linux", False), ("darwin", True)])
+def test_no_default_reaches_faiss_on_macos(monkeypatch, platform, exact):
+    monkeypatch.setattr("sys.platform", platform)
+    assert NeighborSearch(SearchSettings(search="auto")).is_exact(10**6) == exact
