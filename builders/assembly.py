@@ -66,6 +66,8 @@ class RawGraph:
     sources: Sequence[Source] = ()
     dropped: Sequence[Drop] = ()
     notes: Mapping[str, JsonValue] = field(default_factory=dict)
+    portable: bool = True
+    """Whether the same files give the same graph on any machine."""
 
 
 def assemble(
@@ -109,6 +111,7 @@ def assemble(
         seed=seed,
         options=settings.model_dump(mode="json") if settings else {},
         notes=_notes(raw, labels, split_origin, edges),
+        portable=raw.portable,
     )
     provenance = Provenance(
         name=name or source,
