@@ -55,7 +55,7 @@ def sage_logits(
     graph: Graph, nodes: Ints, rng: np.random.Generator, device: str, epochs: int
 ) -> Floats:
     """(N, C) The logits of a GraphSAGE network that has learned the labels of `nodes`."""
-    model = _fit(GraphSAGE, graph, nodes, rng, device, {"epochs": epochs})
+    model = _fit(GraphSAGE, graph, nodes, rng, device, {"epochs": epochs, "conditioning": True})
     return fitting.predict(model, seed=0).logits.cpu().numpy()
 
 
@@ -70,8 +70,8 @@ def _fit(
     """Train for a fixed number of epochs on the labels of some training nodes, and on no others."""
     labels = np.full(graph.num_nodes, UNKNOWN)
     labels[nodes] = graph.labels[nodes]
-    chosen = model.Settings.parse(settings | {"select": "last", "conditioning": False})
-    seen = graph.replace(labels=labels, links=None)
+    chosen = model.Settings.parse({"select": "last", "conditioning": False} | settings)
+    seen = graph.replace(labels=labels, links=None, inductive=False)
     return cast(M, fitting.fit(seen, model, chosen, torch_seed(rng), choose_device(device)))
 
 

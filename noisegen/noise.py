@@ -100,7 +100,9 @@ def apply_noise(
     seed = check_seed(seed)
     if victim is not None:
         settings = settings.model_copy(update={"victim": victim})
-    result = noise.apply(Noisy(snapshot), _stream(snapshot, noise.name, seed), settings)
+    key = _stream_key(snapshot, noise.name)
+    rng = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+    result = noise.apply(Noisy(snapshot, weight_seed=(seed, *key)), rng, settings)
     if not isinstance(result, Noisy) or result.snapshot is not snapshot:
         raise InputError(
             f"The noise {noise.name!r} must return the Noisy that it was given, "
@@ -126,15 +128,14 @@ def apply_noise(
 
 def _has_net_change(result: Noisy) -> bool:
     if len(result.changes) < 2:
-        return bool(result.changes)
-    return bool(Change.between(result.snapshot.graph, result.writable_graph(), "net"))
+        return any(change.alters_graph for change in result.changes)
+    return Change.between(result.snapshot.graph, result.writable_graph(), "net").alters_graph
 
 
-def _stream(snapshot: Snapshot, name: str, seed: int) -> np.random.Generator:
-    """Unrelated to the split's stream, another noise's, or this noise's on an earlier pass."""
+def _stream_key(snapshot: Snapshot, name: str) -> tuple[int, ...]:
+    """It sets the draws apart from the split's, another noise's and those of an earlier pass."""
     position = sum(step.command == "corrupt" for step in snapshot.provenance.recipe)
-    key = (position, len(name), *name.encode())
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=key))
+    return position, len(name), *name.encode()
 
 
 def _options(settings: Settings) -> dict[str, Any]:

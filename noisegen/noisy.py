@@ -1,6 +1,8 @@
 """A graph on its way through a noise, with the record of what has been done to it."""
 
 import copy
+import dataclasses
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar, cast
 
@@ -10,7 +12,8 @@ from numpy.typing import ArrayLike
 from pydantic import JsonValue
 
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Ints, Rows, as_rows
+from noisygraph.snapshots.arrays import Floats, Ints, as_rows
+from noisygraph.snapshots.features import FeatureBlocks
 from noisygraph.snapshots.graph import Graph, HeldOutLinks, Split
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
@@ -24,10 +27,20 @@ class Noisy:
 
     `change` is the only way to alter the graph. It works out the ground truth by comparison,
     so the record is right whoever wrote the noise.
+
+    Args:
+        snapshot: The snapshot to start from. `corrupt` makes the first `Noisy` for you.
+        weight_seed: Seeds the weights that new edges get in a weighted graph.
+
+    Example:
+        >>> noisy = ng.Noisy(ng.planted())
+        >>> noisy = noisy.change("cut", remove_edges=noisy.graph.edges[:5])
+        >>> noisy.clean.num_edges - noisy.graph.num_edges
+        5
     """
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, snapshot: Snapshot, weight_seed: Sequence[int] = ()) -> None:
+        self._snapshot, self._weight_seed = snapshot, weight_seed
         self._graph = snapshot.graph
         self._changes: tuple[Change, ...] = ()
         self._notes: dict[str, JsonValue] = {}
@@ -65,27 +78,41 @@ class Noisy:
         add_edges: ArrayLike | None = None,
         remove_edges: ArrayLike | None = None,
         labels: ArrayLike | None = None,
+        fake_reviews: ArrayLike | None = None,
     ) -> Self:
-        """Make one stage's changes, and record them under the name `cause`.
+        """Make one stage's changes, and record them in the ground truth.
 
-        `features` is the whole new (N, F) matrix, dense or sparse, and `labels` the whole new
-        (N,) vector; only train and validation labels may differ. Edges are (M, 2) node numbers
-        in any order. Loops, edges that are already there and held-out link pairs are not added.
+        Args:
+            cause: The stage's name in the ground truth.
+            features: The whole new (N, F) matrix, dense or sparse.
+            add_edges: (M, 2) node numbers, in any order. Loops, edges that are already there and
+                held-out link pairs are skipped. In a weighted graph, each new edge gets the
+                weight of a random real one.
+            remove_edges: (M, 2) node numbers, in any order.
+            labels: The whole new (N,) vector. Only train and validation labels may differ.
+            fake_reviews: (R, 2) The account number and the node of each fake review behind the
+                stage. It is kept as ground truth only.
+
+        Returns:
+            A new `Noisy`. This one stays as it is.
         """
         before = self._graph
         fields: dict[str, Any] = {}
         if features is not None:
             fields["features"] = _checked_features(before, features, cause)
-        if add_edges is not None or remove_edges is not None:
-            added = pairs.difference(
-                _checked_pairs(before, add_edges, cause), before.held_out_pairs
-            )
-            kept = pairs.difference(before.edges, _checked_pairs(before, remove_edges, cause))
-            fields["edges"] = pairs.union(kept, added)
         if labels is not None:
             fields["labels"] = _checked_labels(before, labels, cause)
-        after = before.replace(**fields)
+        if add_edges is None and remove_edges is None:
+            after = before.replace(**fields)
+        else:
+            added = _checked_pairs(before, add_edges, cause)
+            added = pairs.difference(added, before.held_out_pairs)
+            removed = pairs.difference(_checked_pairs(before, remove_edges, cause), added)
+            after = before.with_edges(added, removed, self._weights_for(added), **fields)
         change = Change.between(before, after, cause)
+        if fake_reviews is not None:
+            reviews = _checked_reviews(before, fake_reviews, cause)
+            change = dataclasses.replace(change, fake_reviews=reviews)
         if not change:
             return self
         result = copy.copy(self)
@@ -103,15 +130,42 @@ class Noisy:
         """The graph's own arrays, for code that cannot take read-only ones and changes none."""
         return self._graph
 
+    def _weights_for(self, added: Ints) -> Floats | None:
+        """Weights drawn from the clean graph's. A real edge that comes back regains its own."""
+        if self._graph.edge_weights is None:
+            return None
+        clean, weights = self._snapshot.clean_graph, np.ones(len(added), dtype=np.float32)
+        if clean.edge_weights is not None and clean.num_edges:
+            rng = np.random.default_rng([*self._weight_seed, len(self._changes)])
+            weights[:] = rng.choice(clean.edge_weights, len(added))
+            is_real = pairs.contains(clean.edges, added)
+            weights[is_real] = clean.weights_of(added[is_real])
+        return weights
 
-def _checked_features(graph: Graph, features: Any, cause: str) -> Rows:
-    rows = as_rows(features)
-    if rows.shape != graph.features.shape:
+
+def _checked_features(graph: Graph, features: Any, cause: str) -> FeatureBlocks:
+    # Copy, since the author may go on writing to their matrix.
+    if sp.issparse(features):
+        features = as_rows(features).copy()
+    elif not isinstance(features, FeatureBlocks):
+        features = np.asarray(features, dtype=np.float32).copy()
+    if features.shape != graph.feature_blocks.shape:
         raise InputError(
-            f"The noise stage {cause!r} gave features of shape {rows.shape}. "
-            f"Give the whole matrix, of shape {graph.features.shape}."
+            f"The noise stage {cause!r} gave features of shape {features.shape}. "
+            f"Give the whole matrix, of shape {graph.feature_blocks.shape}."
         )
-    return rows.copy()  # The author may go on writing to theirs.
+    return FeatureBlocks.of(features)
+
+
+def _checked_reviews(graph: Graph, reviews: ArrayLike, cause: str) -> Ints:
+    given = np.asarray(reviews)
+    are_pairs = given.shape[1:] == (2,) and given.dtype.kind in "iu"
+    if not are_pairs or (given < 0).any() or (given[:, 1] >= graph.num_nodes).any():
+        raise InputError(
+            f"The noise stage {cause!r} gave bad `fake_reviews`. Give an account number and a "
+            "node number in each row."
+        )
+    return given.astype(np.int64)
 
 
 def _checked_pairs(graph: Graph, edges: ArrayLike | None, cause: str) -> Ints:
@@ -150,7 +204,7 @@ def _read_only(part: T) -> T:
         view = part.view()
         view.flags.writeable = False
         return cast(T, view)
-    if not isinstance(part, Graph | HeldOutLinks | sp.csr_array):
+    if not isinstance(part, Graph | FeatureBlocks | HeldOutLinks | sp.csr_array):
         return part
     locked = copy.copy(part)
     vars(locked).update({name: _read_only(value) for name, value in vars(part).items()})

@@ -3,6 +3,7 @@
 from typing import Any, TypeAlias
 
 from noisygraph.noisegen.kinds import (
+    adaptive,
     attacks,
     fdgn,
     fraud,
@@ -34,6 +35,8 @@ _BUILT_IN: tuple[Noise[Any], ...] = (
     attacks.META_SELF,
     attacks.META_TRAIN,
     attacks.MINMAX,
+    adaptive.PRBCD,
+    adaptive.GRBCD,
 )
 NOISES = {noise.name: noise for noise in _BUILT_IN}
 

@@ -56,7 +56,7 @@ def minmax(noisy: Noisy, rng: np.random.Generator, settings: MinmaxSettings) -> 
     from noisygraph.noisegen.attacks.minmax import minmax_flips
 
     attack = partial(minmax_flips, noisy.writable_graph(), rng=rng, **_passed_on(settings))
-    return _poison(noisy, settings, "minmax-edges", attack)
+    return flip_within_budget(noisy, settings, "minmax-edges", attack)
 
 
 def _meta(
@@ -66,14 +66,16 @@ def _meta(
 
     options: dict[str, Any] = _passed_on(settings) | {"self_training": self_training}
     attack = partial(meta_flips, noisy.writable_graph(), rng=rng, **options)
-    return _poison(noisy, settings, f"meta-{'self' if self_training else 'train'}-edges", attack)
+    return flip_within_budget(
+        noisy, settings, f"meta-{'self' if self_training else 'train'}-edges", attack
+    )
 
 
 def _passed_on(settings: AttackSettings) -> dict[str, Any]:
     return settings.model_dump(exclude={"rate"})
 
 
-def _poison(
+def flip_within_budget(
     noisy: Noisy, settings: AttackSettings, cause: str, attack: Callable[[int], Ints]
 ) -> Noisy:
     """Flip the pairs that `attack` picks within the budget, and note the split it was made for."""

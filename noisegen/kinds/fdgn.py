@@ -16,7 +16,6 @@ from noisygraph.noisegen.steps.features import FeatureSettings, corrupt_rows, mi
 from noisygraph.noisegen.steps.labels import RelabelSettings, relabel_from_neighbours
 from noisygraph.noisegen.steps.sampling import choose_columns, choose_share
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import replace_rows
 from noisygraph.snapshots.support.settings import Share
 from noisygraph.zoo.settings import SearchSettings
 
@@ -97,8 +96,9 @@ def _feed_back(noisy: Noisy, rng: np.random.Generator, strength: float) -> Noisy
     new_neighbours = pairs.adjacency(new_edges, graph.num_nodes)
     nodes, donors = choose_columns(new_neighbours, rng)
     exposure = np.diff(new_neighbours.indptr)[nodes] / np.diff(graph.adjacency.indptr)[nodes]
-    rows = mix_rows(graph.features[nodes], graph.features[donors], strength * exposure, rng)
-    return noisy.change("fsdgn-feedback", features=replace_rows(graph.features, nodes, rows))
+    blocks = graph.feature_blocks
+    rows = mix_rows(blocks.take(nodes), blocks.take(donors), strength * exposure, rng)
+    return noisy.change("fsdgn-feedback", features=blocks.replace_rows(nodes, rows))
 
 
 def _searches_exactly(settings: FdgnSettings) -> bool:

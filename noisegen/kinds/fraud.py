@@ -9,6 +9,7 @@ from pydantic import PositiveInt
 
 from noisygraph.noisegen.noise import Noise
 from noisygraph.noisegen.noisy import Noisy
+from noisygraph.noisegen.steps.columns import Columns
 from noisygraph.noisegen.steps.fraudsters import FraudsterSettings, write_fake_reviews
 from noisygraph.noisegen.steps.labels import RelabelSettings, relabel
 from noisygraph.snapshots.graph import Split
@@ -38,7 +39,12 @@ def labeller(noisy: Noisy, rng: np.random.Generator, settings: LabellerSettings)
     for number in np.unique(true_labels[shuffled]):
         taught[shuffled[true_labels[shuffled] == number][: settings.per_class]] = True
     known = graph.replace(labels=true_labels)
-    model = fit_gcn(known, np.flatnonzero(taught), rng, settings.device, epochs=settings.epochs)
+    # Unscaled, one column of prices would drown the words.
+    conditioning = Columns(graph.feature_blocks).has_numbers_beside_words
+    taught_nodes, device = np.flatnonzero(taught), settings.device
+    model = fit_gcn(
+        known, taught_nodes, rng, device, epochs=settings.epochs, conditioning=conditioning
+    )
 
     nodes = graph.labelled(Split.TRAIN, Split.VAL)
     classes = np.where(taught, true_labels, predicted_classes(model))[nodes]

@@ -43,8 +43,8 @@ def labels_feature(noisy: Noisy, rng: np.random.Generator, settings: LabelSettin
     Departures: μ_c is not divided by the sum of its entries, which only flips its sign on
     some signed features.
     """
-    if noisy.clean.features.nnz == 0:
-        raise InputError("labels-feature needs features, and the graph has none.")
+    if not noisy.clean.feature_blocks.row_counts().any():
+        raise InputError("The graph has no features. Choose another `noise`.")
     return _mislabel(noisy, rng, feature_logits, "feature-labels", settings)
 
 
@@ -92,10 +92,11 @@ def labels_confidence(
 
 def feature_logits(clean: Graph, nodes: Ints) -> Floats:
     """(nodes, C) log q of the feature noise, up to a constant in each row."""
-    features = clean.features.astype(np.float64)
-    centroids = features.T @ _one_hot(clean)
-    products = (features[nodes] @ centroids).toarray()
-    lengths = np.outer(sp.linalg.norm(features[nodes], axis=1), sp.linalg.norm(centroids, axis=0))
+    members, blocks = _one_hot(clean).T, clean.feature_blocks
+    centroids = np.hstack([(members @ blocks.sparse).toarray(), members @ blocks.dense])
+    rows = blocks.take(nodes).astype(np.float64)
+    products = rows @ centroids.T
+    lengths = np.outer(sp.linalg.norm(rows, axis=1), np.linalg.norm(centroids, axis=1))
     logits: Floats = products / lengths.clip(min=1e-300) / _TEMPERATURE
     return logits
 

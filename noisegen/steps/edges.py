@@ -63,9 +63,8 @@ def link_similar(
     _require_room(len(nodes) * k)
     loops = np.stack([nodes, nodes], axis=1)
     barred = pairs.adjacency(np.concatenate([taken_pairs(graph), loops]), graph.num_nodes)
-    partners, cosines = search.nearest(
-        graph.features[nodes], noisy.clean.features, math.ceil(k), barred[nodes]
-    )
+    queries, index = graph.feature_blocks.take(nodes), noisy.clean.feature_blocks.tocsr()
+    partners, cosines = search.nearest(queries, index, math.ceil(k), barred[nodes])
     wanted = np.arange(math.ceil(k)) + rng.random((len(nodes), 1)) < k
     rows, ranks = np.nonzero(wanted & (partners >= 0) & (cosines != 0))
     return noisy.change(cause, add_edges=np.stack([nodes[rows], partners[rows, ranks]], axis=1))

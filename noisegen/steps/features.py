@@ -1,23 +1,25 @@
 """Ways to corrupt rows of features."""
 
-from collections.abc import Callable
-from typing import Literal, TypeAlias, assert_never
+from typing import Literal, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
 
 from noisygraph.noisegen.noisy import Noisy
-from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, replace_rows
+from noisygraph.noisegen.steps.columns import Columns
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, replace_rows
+from noisygraph.snapshots.features import Dense, FeatureBlocks
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.memory import require_memory
 from noisygraph.snapshots.support.settings import Settings, Share
 
-Mode: TypeAlias = Literal[
-    "redraw", "flip", "shuffle", "frequency", "resample", "gaussian", "swap", "mix"
-]
+_WordMode: TypeAlias = Literal["redraw", "flip", "shuffle", "frequency"]
+_NumberMode: TypeAlias = Literal["resample", "gaussian"]
+Mode: TypeAlias = Literal[_WordMode, _NumberMode, "swap", "mix"]
 
 _EPSILON = 1e-15
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS, _BLOCK_COLUMNS = 2048, 16
+_BYTES_PER_DENSE_ENTRY = 24  # The matrix, its noisy copy, and the comparison of the two.
 
 
 class FeatureSettings(Settings):
@@ -32,13 +34,32 @@ class FeatureSettings(Settings):
 def corrupt_rows(
     noisy: Noisy, rng: np.random.Generator, nodes: Ints, settings: FeatureSettings, cause: str
 ) -> Noisy:
-    """Replace the rows of `nodes` in the way that the settings name."""
-    features = noisy.graph.features
-    mode = _choose_mode(features, settings)
-    if len(nodes) == 0 or features.nnz == 0:
+    """Replace the rows of `nodes` in the way that the settings name.
+
+    The modes that move words resample an embedding or other numbers beside them.
+    """
+    blocks = noisy.writable_graph().feature_blocks
+    columns = Columns(blocks)
+    mode = _choose_mode(columns, settings)
+    if len(nodes) == 0 or columns.are_empty:
         return noisy
-    rows = _noisy_rows(features, nodes, mode, settings.mix, rng)
-    return noisy.change(cause, features=replace_rows(features, nodes, rows)).note(feature_mode=mode)
+    match mode:
+        case "swap" | "mix":
+            size = blocks.shape[0]
+            rows = blocks.take((nodes + rng.integers(1, max(size, 2), len(nodes))) % size)
+            if mode == "mix":
+                rows = mix_rows(blocks.take(nodes), rows, np.full(len(nodes), settings.mix), rng)
+            blocks = blocks.replace_rows(nodes, rows)
+        case "resample" | "gaussian":
+            blocks = _cut_at(blocks, 0)
+            blocks = FeatureBlocks(blocks.sparse, _noisy_numbers(blocks.dense, nodes, mode, rng))
+        case _:
+            blocks = _cut_at(blocks, columns.num_words)
+            words = replace_rows(
+                blocks.sparse, nodes, _noisy_words(blocks.sparse, nodes, mode, rng)
+            )
+            blocks = FeatureBlocks(words, _noisy_numbers(blocks.dense, nodes, "resample", rng))
+    return noisy.change(cause, features=blocks).note(feature_mode=mode)
 
 
 def mix_rows(own: Rows, other: Rows, shares: Floats, rng: np.random.Generator) -> Rows:
@@ -56,47 +77,64 @@ def _mix_block(own: Rows, other: Rows, shares: Floats, rng: np.random.Generator)
     return as_rows(own - own.multiply(taken) + other.multiply(taken))
 
 
-def _choose_mode(features: Rows, settings: FeatureSettings) -> Mode:
+def _choose_mode(columns: Columns, settings: FeatureSettings) -> Mode:
     mode = settings.feature_mode
     if mode == "auto":
-        if is_binary(features):
-            return "redraw"
-        return "shuffle" if features.nnz < features.shape[0] * features.shape[1] / 2 else "resample"
-    if mode in ("redraw", "flip") and not is_binary(features):
+        if columns.are_dense:
+            return "resample"
+        return "redraw" if columns.words_are_binary else "shuffle"
+    if mode in ("redraw", "flip") and not columns.words_are_binary:
         raise InputError(
-            f"feature_mode={mode} is for 0/1 features, and this graph has other values. "
-            "Use feature_mode=auto."
+            f"`feature_mode={mode}` is for 0/1 features, and this graph has other values. "
+            "Use `feature_mode=auto`."
         )
     return mode
 
 
-def _noisy_rows(
-    features: Rows, nodes: Ints, mode: Mode, mix: float, rng: np.random.Generator
-) -> Rows:
-    size, (num_nodes, width) = len(nodes), features.shape
+def _cut_at(blocks: FeatureBlocks, num_sparse: int) -> FeatureBlocks:
+    """The same matrix, with that many columns in its sparse block."""
+    if blocks.sparse.shape[1] == num_sparse:
+        return blocks
+    height, num_dense = blocks.shape[0], blocks.shape[1] - num_sparse
+    require_memory(
+        _BYTES_PER_DENSE_ENTRY * height * num_dense,
+        "Feature noise on dense columns",
+        "Use `feature_mode=shuffle`, which keeps rows sparse.",
+    )
+    return FeatureBlocks.from_chunks(blocks.chunks(), height, num_dense)
+
+
+def _noisy_words(words: Rows, nodes: Ints, mode: _WordMode, rng: np.random.Generator) -> Rows:
+    own = words[nodes]
     match mode:
         case "redraw":
-            return _bernoulli_like(features[nodes], rng)
+            return _bernoulli_like(own, rng)
         case "flip":
-            own = features[nodes]
             return as_rows(own != _bernoulli_like(own, rng))
         case "shuffle":
-            return _scatter(features[nodes], rng)
+            return _scatter(own, rng)
         case "frequency":
-            frequencies = np.bincount(features.indices, minlength=width) / features.nnz
-            return _scatter(features[nodes], rng, frequencies)
-        case "resample":
-            return _by_column(features, size, lambda column: rng.choice(column, size))
-        case "gaussian":
-            return _by_column(
-                features, size, lambda column: rng.normal(column.mean(), column.std(), size)
-            )
-        case "swap" | "mix":
-            others = (nodes + rng.integers(1, max(num_nodes, 2), size)) % num_nodes
-            if mode == "swap":
-                return features[others]
-            return mix_rows(features[nodes], features[others], np.full(size, mix), rng)
-    assert_never(mode)
+            counts = np.bincount(words.indices, minlength=words.shape[1])
+            return _scatter(own, rng, counts / words.nnz) if words.nnz else own
+
+
+def _noisy_numbers(
+    numbers: Dense, nodes: Ints, mode: _NumberMode, rng: np.random.Generator
+) -> Dense:
+    """A copy in which each entry of `nodes` is drawn from its column, or from a normal like it."""
+
+    def draw(column: Floats) -> Floats:
+        if mode == "gaussian":
+            return rng.normal(column.mean(), column.std(), len(nodes))
+        return rng.choice(column, len(nodes))
+
+    noisy = numbers.copy()
+    # A cache line's worth of columns at a time: single columns would be read with a long stride.
+    for start in range(0, numbers.shape[1], _BLOCK_COLUMNS):
+        block = slice(start, start + _BLOCK_COLUMNS)
+        columns = numbers[:, block].copy().T.copy()
+        noisy[nodes, block] = np.column_stack([draw(column) for column in columns])
+    return noisy
 
 
 def _bernoulli_like(rows: Rows, rng: np.random.Generator) -> Rows:
@@ -121,19 +159,3 @@ def _scatter(rows: Rows, rng: np.random.Generator, frequencies: Floats | None = 
     drawn = [rng.choice(width, size, replace=False, p=frequencies) for size in sizes]
     columns = np.concatenate(drawn).astype(rows.indices.dtype)
     return as_rows(sp.csr_array((rows.data, columns, rows.indptr), rows.shape))
-
-
-def _by_column(features: Rows, size: int, draw: Callable[[Floats], Floats]) -> Rows:
-    """`size` dense rows, each of whose columns `draw` makes from that column of the features."""
-    num_nodes, width = features.shape
-    require_memory(
-        4 * num_nodes * width + 40 * size * width,
-        "Feature noise on dense columns",
-        "Use feature_mode=shuffle, which keeps rows sparse.",
-    )
-    # A block at a time: SciPy would first make a whole sparse copy in column order.
-    columns = np.empty((width, num_nodes), dtype=np.float32)
-    for start in range(0, num_nodes, _BLOCK_ROWS):
-        columns[:, start : start + _BLOCK_ROWS] = features[start : start + _BLOCK_ROWS].toarray().T
-    drawn = np.stack([draw(column) for column in columns], dtype=np.float32)
-    return as_rows(np.ascontiguousarray(drawn.T))

@@ -7,7 +7,8 @@ import scipy.sparse as sp
 from pydantic import NonNegativeInt, PositiveInt
 
 from noisygraph.noisegen.noisy import Noisy
-from noisygraph.snapshots.arrays import Ints, Rows, as_rows, incidence, is_binary, replace_rows
+from noisygraph.noisegen.steps.columns import Columns
+from noisygraph.snapshots.arrays import Ints, Rows, as_rows, incidence
 from noisygraph.snapshots.graph import UNKNOWN, Graph
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.statistics import degrees
@@ -50,26 +51,25 @@ def write_fake_reviews(
     if settings.fraudsters == 0:
         return noisy
     product_rng, text_rng = rng.spawn(2)
-    has_reviews = clean.review_words is not None and clean.review_words.shape[0] > 0
-    texts = clean.review_words if clean.review_words is not None and has_reviews else clean.features
+    reviews = clean.review_words
+    if reviews is not None and reviews.shape[0] == 0:
+        reviews = None
     if settings.kind == "ring":
         source, target = _ring_classes(clean, settings)
-        members = np.flatnonzero(clean.labels == target)
+        donors = np.flatnonzero(clean.labels == target)
         pushed = product_rng.permutation(np.flatnonzero(clean.labels == source))[: settings.pool]
-        products = _choose_products(pushed, members, settings, product_rng)
-        texts = texts[_typical_of(members, clean, texts) if has_reviews else members]
+        products = _choose_products(pushed, donors, settings, product_rng)
+        reviews = None if reviews is None else reviews[_typical_of(donors, clean, reviews)]
         noisy = noisy.note(source=clean.class_names[source], target=clean.class_names[target])
     else:
+        donors = np.arange(clean.num_nodes)
         by_popularity = np.argsort(-degrees(clean), kind="stable")
         popular = settings.pool if settings.kind == "camouflage" else 0
         others, cover = by_popularity[popular:], by_popularity[:popular]
         products = _choose_products(others, cover, settings, product_rng)
 
     if settings.text:
-        copied = texts[text_rng.integers(texts.shape[0], size=products.size)]
-        features = _with_reviews(noisy.graph.features, products.ravel(), copied)
-        noisy = noisy.change("fraud-reviews", features=features)
-        noisy = noisy.note(fake_text="real reviews" if has_reviews else "other nodes' rows")
+        noisy = _add_text(noisy, text_rng, products.ravel(), reviews, donors)
     return _link_products(noisy, products, settings)
 
 
@@ -77,19 +77,19 @@ def _check(graph: Graph, settings: FraudsterSettings) -> None:
     if settings.reviews > graph.num_nodes:
         raise InputError(
             f"A fraudster cannot review {settings.reviews:,} of {graph.num_nodes:,} products. "
-            "Set fewer reviews."
+            "Give fewer `reviews`."
         )
     if settings.min_shared is not None and not settings.threshold:
-        raise InputError("min_shared belongs to the threshold. Set threshold=true as well.")
+        raise InputError("`min_shared` belongs to the threshold. Pass `threshold=True` as well.")
     if (settings.source or settings.target) and settings.kind != "ring":
-        raise InputError("source and target belong to a ring. Set kind=ring as well.")
-    words = max(graph.features.nnz / graph.num_nodes, 1)
+        raise InputError("`source` and `target` belong to a ring. Pass `kind=ring` as well.")
+    words = max(float(graph.feature_blocks.row_counts().mean()), 1)
     require_memory(
         settings.fraudsters
         * settings.reviews
         * (_BYTES_PER_PAIR * settings.reviews / 2 + 16 * words),
         "Writing that many fake reviews",
-        "Set fewer fraudsters or fewer reviews.",
+        "Give fewer `fraudsters` or `reviews`.",
     )
 
 
@@ -103,7 +103,7 @@ def _choose_products(
         if count > len(group):
             raise InputError(
                 f"Each {settings.kind} fraudster needs {count:,} products from a group of "
-                f"{len(group):,}. Set fewer reviews, or change pool or cover."
+                f"{len(group):,}. Give fewer `reviews`, or change `pool` or `cover`."
             )
     return np.array(
         [
@@ -124,27 +124,45 @@ def _ring_classes(clean: Graph, settings: FraudsterSettings) -> tuple[int, int]:
     target = settings.target or next(spare, None)
     source = settings.source or next(spare, None)
     if source is None or target is None or source == target:
-        raise InputError("A ring needs two different classes. Name them as source and target.")
+        raise InputError("A ring needs two different classes. Name them as `source` and `target`.")
     return clean.class_names.index(source), clean.class_names.index(target)
 
 
 def _typical_of(members: Ints, clean: Graph, reviews: Rows) -> Ints:
     """The reviews whose words lean most towards a class's products: one class's share of all."""
-    inside = np.bincount(clean.features[members].indices, minlength=clean.num_features)
-    overall = np.bincount(clean.features.indices, minlength=clean.num_features)
+    blocks, width = clean.feature_blocks, clean.num_features
+    inside = np.bincount(blocks.take(members).indices, minlength=width)
+    overall = sum(np.bincount(chunk.indices, minlength=width) for chunk in blocks.chunks())
     leaning = reviews.astype(np.int64) @ (inside * clean.num_nodes - overall * len(members))
     return np.argsort(-leaning, kind="stable")[: max(1, len(leaning) // clean.num_classes)]
 
 
-def _with_reviews(features: Rows, products: Ints, texts: Rows) -> Rows:
-    """Words are joined to 0/1 rows, added to counts, and averaged into real-valued rows."""
+def _add_text(
+    noisy: Noisy, rng: np.random.Generator, products: Ints, reviews: Rows | None, donors: Ints
+) -> Noisy:
+    """Each fake review copies a real one, or else the features of one of the nodes `donors`.
+
+    Words are joined to 0/1 rows and added to counts. Real values are averaged. Reviews have no
+    embedding of their own, so numbers beside the words always come from a donor.
+    """
+    blocks, size = noisy.graph.feature_blocks, len(products)
+    columns = Columns(blocks)
+    cut = columns.num_words
+    real = None if reviews is None else reviews[rng.integers(reviews.shape[0], size=size)]
+    copied = noisy.clean.feature_blocks.take(donors[rng.integers(len(donors), size=size)])
+    if real is not None:
+        copied = as_rows(sp.hstack([real[:, :cut], copied[:, cut:]]))
+
     nodes, owners, counts = np.unique(products, return_inverse=True, return_counts=True)
-    total = features[nodes] + incidence(owners, np.arange(len(owners))) @ texts
-    if is_binary(features):
-        total.data[:] = 1
-    elif (features.data % 1).any():
-        total.data /= np.repeat(counts + 1, np.diff(total.indptr))
-    return replace_rows(features, nodes, as_rows(total))
+    total = as_rows(blocks.take(nodes) + incidence(owners, np.arange(size)) @ copied)
+    is_word = total.indices < cut
+    if columns.words_are_binary:
+        total.data[is_word] = 1
+    averaged = ~(is_word & columns.words_are_counts)
+    total.data[averaged] /= np.repeat(counts + 1, np.diff(total.indptr))[averaged]
+    return noisy.change("fraud-reviews", features=blocks.replace_rows(nodes, as_rows(total))).note(
+        fake_text="other nodes' rows" if reviews is None else "real reviews"
+    )
 
 
 def _link_products(noisy: Noisy, products: Ints, settings: FraudsterSettings) -> Noisy:
@@ -156,16 +174,17 @@ def _link_products(noisy: Noisy, products: Ints, settings: FraudsterSettings) ->
         needed = settings.min_shared or _built_threshold(noisy.snapshot)
         linked = linked[shared.data + _real_shared(noisy.graph, linked) >= needed]
         noisy = noisy.note(min_shared=needed)
-    return noisy.change("fraud-edges", add_edges=linked)
+    reviews = np.column_stack([accounts, products.ravel()])
+    return noisy.change("fraud-edges", add_edges=linked, fake_reviews=reviews)
 
 
 def _real_shared(graph: Graph, linked: Ints) -> Ints:
     """The number of real reviewers that each pair of products shares."""
     if graph.purchases is None:
         raise InputError(
-            "threshold=true counts shared reviewers, so it needs the reviewer-product table. "
+            "`threshold=True` counts shared reviewers, so it needs the reviewer-product table. "
             "Only snapshots built from reviews have it, and publishing leaves it out for privacy. "
-            "Build the graph from the raw files, or set threshold=false."
+            "Build the graph from the raw files, or pass `threshold=False`."
         )
     if len(linked) == 0:
         return np.zeros(0, dtype=np.int64)

@@ -2,18 +2,20 @@
 
 from typing import Any
 
+from noisygraph.api.snapshot import GraphLike, load
 from noisygraph.noisegen.noise import Noise, apply_noise
 from noisygraph.noisegen.noisy import Noisy
 from noisygraph.noisegen.registry import NOISES, NoiseLike, find_noise
 from noisygraph.snapshots.snapshot import Snapshot
-from noisygraph.snapshots.storage import SnapshotLike, load, save_if_asked
-from noisygraph.snapshots.support.folders import PathLike, check_writable
+from noisygraph.snapshots.storage import save_if_asked
+from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.outputs import check_output
 
 __all__ = ["Noise", "Noisy", "corrupt", "noises"]
 
 
 def corrupt(
-    snapshot: SnapshotLike,
+    snapshot: GraphLike,
     *,
     noise: NoiseLike,
     rate: float | None = None,
@@ -46,8 +48,7 @@ def corrupt(
     """
     found = find_noise(noise)
     parsed = found.parse(settings if rate is None else settings | {"rate": rate})
-    if out is not None:
-        check_writable(out, force)
+    check_output(out, "snapshot", force=force, inputs=[snapshot, noise, *dict(parsed).values()])
     noisy = apply_noise(load(snapshot), found, parsed, seed)
     return save_if_asked(noisy, out, force)
 

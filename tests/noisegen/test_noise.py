@@ -49,6 +49,7 @@ def test_labels_outside_train_and_validation_are_refused(clean, altered, part):
         (lambda noisy: noisy.change("x", add_edges=[(0, 400)]), "unknown node"),
         (lambda noisy: noisy.change("x", add_edges=[(-1, 3)]), "unknown node"),
         (lambda noisy: noisy.change("x", add_edges=[(0, 2**32 + 5)]), "unknown node"),
+        (lambda noisy: noisy.change("x", fake_reviews=[(0, 400)]), "account number"),
         (lambda noisy: noisy.change("x", labels=[0, 1]), "each of the 400"),
     ],
 )
@@ -93,6 +94,11 @@ def test_writes_in_place_cannot_escape_the_record(clean):
             run(clean, lambda noisy, array=array: getattr(noisy.graph, array).fill(0))
     with pytest.raises(ValueError, match="read-only"):
         run(clean, lambda noisy: noisy.clean.features.data.fill(0))
+
+    dense = noisygraph.planted(words=0)
+    for array in ("feature_blocks.dense", "features.data"):
+        with pytest.raises(ValueError, match="read-only"):
+            run(dense, lambda noisy, array=array: attrgetter(array)(noisy.graph).fill(0))
 
     def reuse_one_matrix(noisy):
         features = noisy.graph.features.copy()
@@ -147,14 +153,14 @@ def test_a_noise_needs_a_safe_name_of_its_own(clean):
         ("--noise edges --seed -1", "out of range"),
         ("--noise edges --set mod=add", "Did you mean 'mode'"),
         ("--noise edges --rate 0.1 --set rate=0.2", "clashes"),
-        ("--noise edges --out clean", "--force"),
+        ("--noise edges --out clean", "Choose another --out"),
         ("--noise fdgn --set feature_mode=blur", "'redraw'"),
         ("--noise fdgn --set random_edge_scale=1000", "only"),
         ("--noise fdgn --device tpu", "Unknown device"),
         ("--noise minmax --device tpu", "Unknown device"),
         ("--noise fraud --set target=toys", "kind=ring"),
-        ("--noise fraud --set min_shared=3", "threshold=true"),
-        ("--noise fraud --set reviews=401", "fewer reviews"),
+        ("--noise fraud --set min_shared=3", "--set threshold=True"),
+        ("--noise fraud --set reviews=401", "fewer `reviews`"),
         ("--noise fraud --set fraudsters=1000000000000", "GB of memory"),
     ],
 )
@@ -191,8 +197,10 @@ def test_the_examples_in_the_docs_run(cli, clean):
     Path("hubs.py").write_text(own_noise)
     noisygraph.save(clean, "processed/cora")
     Path("annotations.csv").write_text("id,label\n" + "".join(f"n{n},class 1\n" for n in range(99)))
+    noisygraph.train(clean, "gcn", epochs=5, out="runs/gcn")
     for line in re.findall(r"^noisygraph (.*)", DOCS, re.MULTILINE):
-        outcome = cli(*shlex.split(line, comments=True))
+        brief = ["--set", "steps=2"] if "prbcd" in line else []
+        outcome = cli(*shlex.split(line, comments=True), *brief)
         assert outcome.code == 0, outcome.err
 
     folder = Path("processed/simulated-hubs20")

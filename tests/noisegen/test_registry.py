@@ -1,5 +1,6 @@
 """Properties that every noise must have."""
 
+import dataclasses
 import subprocess
 import sys
 from contextlib import chdir
@@ -22,7 +23,7 @@ from noisygraph.snapshots.truth import undo
 BRIEF = {"steps": 3, "epochs": 3, "fraudsters": 5, "reviews": 4}
 WITH_RATE = [name for name, noise in NOISES.items() if "rate" in noise.settings.model_fields]
 RELABELLING = [name for name in NOISES if "clean_validation" in NOISES[name].settings.model_fields]
-ATTACKS = ["meta-self", "meta-train", "minmax"]
+ATTACKS = ["meta-self", "meta-train", "minmax", "prbcd", "grbcd"]
 TRAINED = ["fraud", "labeller", "labels-confidence", *ATTACKS]
 
 FINGERPRINTS = {
@@ -38,6 +39,8 @@ FINGERPRINTS = {
     ("meta-self", 1): "a86a3f28 13561791 049000ac",
     ("meta-train", 1): "76b967b1 7427fce9 c06f1a27",
     ("minmax", 1): "0a77269d acd5c7f3 fd7a3dc9",
+    ("prbcd", 1): "bb1f7edd dff77d02 7785a8df",
+    ("grbcd", 1): "4b910535 ea3c4ace 54bec499",
     ("labels-feature", 1): "784e9ce1 799f9aee 3b8cb96f",
     ("labels-topology", 1): "e43fc50b b8d25158 bfd40d34",
     ("labels-confidence", 1): "785deb6f a47df24e a0e866db",
@@ -71,6 +74,12 @@ def awkward(features="binary"):
     rows = graph.features.toarray() * (np.arange(40) % 9 > 0)[:, None]
     if features == "counts":
         rows *= np.arange(20) % 3 + 1
+    if features == "shop":  # Weighted edges, and words beside an embedding.
+        rng = np.random.default_rng(0)
+        rows = np.hstack([rows, rng.normal(size=(40, 4))])
+        links = dataclasses.replace(graph.links, weights=graph.links.is_edge.astype(np.float32))
+        weights = rng.lognormal(size=graph.num_edges).astype(np.float32)
+        graph = graph.replace(edge_weights=weights, links=links)
     graph = graph.replace(
         features=as_rows(rows),
         edges=graph.edges[graph.edges[:, 1] < 37],
@@ -84,6 +93,7 @@ def same_data(first, second):
     return (
         (first.features != second.features).nnz == 0
         and np.array_equal(first.edges, second.edges)
+        and np.array_equal(first.edge_weights, second.edge_weights)
         and np.array_equal(first.labels, second.labels)
     )
 
@@ -91,7 +101,7 @@ def same_data(first, second):
 @pytest.mark.parametrize("name", NOISES)
 @settings(max_examples=6)
 @given(
-    features=st.sampled_from(["binary", "counts", "real"]),
+    features=st.sampled_from(["shop", "binary", "counts", "real"]),
     rate=st.sampled_from([0.4, 0.1, 1.0]),
     seed=st.integers(0, 2**32 - 1),
 )

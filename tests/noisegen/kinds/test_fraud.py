@@ -37,6 +37,28 @@ def test_words_join_rows_in_the_way_that_suits_them(shop, altered, own, expected
     assert set(noisy.graph.features[products].data) == expected
 
 
+@pytest.mark.parametrize("has_reviews", [True, False])
+def test_words_are_joined_and_an_embedding_beside_them_is_averaged(shop, altered, has_reviews):
+    features = np.hstack([shop.graph.features.toarray()[:, :76], np.full((400, 4), 4)])
+    features[::2, 76:] = -2
+    reviews = shop.graph.review_words if has_reviews else None
+    start = altered(shop, features=features, review_words=reviews)
+    after = fraud(start, fraudsters=1, reviews=50).graph.features.toarray()
+    assert set(after[:, :76].ravel()) == {0, 1}
+    assert after[:, :76].sum() > features[:, :76].sum()
+    assert set(after[:, 76:].ravel()) == {-2, 1, 4}
+
+
+@pytest.mark.parametrize("settings", [{}, {"text": False, "threshold": True, "min_shared": 99}])
+def test_the_accounts_and_what_they_reviewed_are_ground_truth(blank, tmp_path, settings):
+    fraud(blank, fraudsters=3, reviews=4, out=tmp_path / "noisy", **settings)
+    noisy = noisygraph.load(tmp_path / "noisy")
+    accounts, products = noisy.changes[-1].fake_reviews.T
+    assert np.bincount(accounts).tolist() == [4, 4, 4]
+    together = products[np.argwhere(accounts[:, None] == accounts)]
+    assert np.array_equal(noisy.graph.edges, pairs.as_set([] if settings else together))
+
+
 def test_without_reviews_other_rows_stand_in(clean, altered):
     noisy = fraud(altered(clean, features=as_rows(np.eye(400))), fraudsters=1)
     assert noisy.graph.features.nnz == 410

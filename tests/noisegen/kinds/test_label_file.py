@@ -31,9 +31,7 @@ def test_train_and_validation_nodes_take_the_files_labels(relabel):
 
 
 def test_a_file_as_a_spreadsheet_saves_it(relabel):
-    text = (
-        "\ufeffLabels\r\n\r\nPaper;GPT says\r\n n0 ;CLASS_1\r\n;\r\nn1;N/A\r\nn3;Class  2\r\n"
-    )
+    text = "\ufeffLabels\r\n\r\nPaper;GPT says\r\n n0 ;CLASS_1\r\n;\r\nn1;N/A\r\nn3;Class  2\r\n"
     noisy = relabel(text, id_column="paper", label_column="gpt says")
     assert noisy.graph.labels.tolist() == [1, 0, 0, 2, 0]
 

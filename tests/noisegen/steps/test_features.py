@@ -3,6 +3,7 @@ import pytest
 
 import noisygraph
 from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.features import FeatureBlocks
 
 
 @pytest.fixture
@@ -59,6 +60,36 @@ def test_real_columns_keep_their_scale_and_lose_their_meaning(rows, mode):
     assert abs(np.corrcoef([*after.T, signal.ravel()])[np.triu_indices(3, 1)]).max() < 0.15
 
 
+@pytest.mark.parametrize("mode", ["auto", "shuffle", "frequency"])
+@pytest.mark.parametrize("tf_idf", [False, True])
+def test_words_and_the_numbers_beside_them_stay_apart(rows, mode, tf_idf):
+    rng = np.random.default_rng(0)
+    words = (rng.random((400, 200)) < 0.05) * (0.25 if tf_idf else 1)
+    numbers = np.float32(rng.normal(size=(400, 3)) * [1, 1, 10] + [3, 0, 500])
+    after = rows(np.hstack([words, numbers]), feature_mode=mode)
+    assert set(after[:, :200].ravel()) == set(words.ravel())
+    assert (after[:, :200] != words).any(axis=1).mean() > 0.99
+    for column, noisy in zip(numbers.T, after[:, 200:].T, strict=True):
+        assert np.isin(noisy, column).all()
+        assert (noisy != column).mean() > 0.98
+
+
+@pytest.mark.parametrize("noise", ["features", "fsdgn", "labels-feature"])
+def test_how_the_columns_are_stored_does_not_matter(clean, altered, noise):
+    matrix = np.float32(np.hstack([clean.graph.features.toarray(), np.full((400, 2), 0.5)]))
+    starts = (
+        altered(clean, features=FeatureBlocks(as_rows(matrix[:, :cut]), matrix[:, cut:]))
+        for cut in (0, 80, 82)
+    )
+    assert len({noisygraph.corrupt(start, noise=noise).content_hash for start in starts}) == 1
+
+
+@pytest.mark.parametrize("options", [{"noise": "fsdgn"}, {"noise": "fraud", "labeller": False}])
+def test_dense_features_stay_dense(options):
+    blocks = noisygraph.corrupt(noisygraph.planted(words=0), **options).graph.feature_blocks
+    assert blocks.dense.shape == blocks.shape
+
+
 def test_frequency_draws_common_words_more_often(rows, clean):
     before = clean.graph.features.toarray()
     after = rows(before, feature_mode="frequency")
@@ -88,5 +119,6 @@ def test_the_size_of_the_blocks_changes_nothing(monkeypatch, mode):
     clean = noisygraph.planted(nodes=50, features=6, words=0)
     whole = noisygraph.corrupt(clean, noise="features", feature_mode=mode)
     monkeypatch.setattr("noisygraph.noisegen.steps.features._BLOCK_ROWS", 4)
+    monkeypatch.setattr("noisygraph.noisegen.steps.features._BLOCK_COLUMNS", 4)
     in_blocks = noisygraph.corrupt(clean, noise="features", feature_mode=mode)
     assert in_blocks.content_hash == whole.content_hash
