@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from noisygraph.builders.amazon.settings import Recipe
+from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
 from noisygraph.builders.settings import BuildSettings, ComponentSettings, NpzSettings
 from noisygraph.builders.sources import SOURCES, find_files, source_named
-from noisygraph.snapshots.support.settings import Settings, check_seed
+from noisygraph.builders.tables.settings import TableSettings
+from noisygraph.snapshots.support.settings import check_seed
 
 if TYPE_CHECKING:
     from noisygraph.builders.assembly import RawGraph
@@ -28,7 +29,7 @@ _PAPER_SIZES = {"auto": (8_175, 13_371), "garden": (7_902, 19_383)}
 class Builder:
     """How one kind of source becomes a snapshot."""
 
-    settings: type[Settings]
+    settings: type[BuildSettings]
     build: Callable[[str, _Files, Any, int], "Snapshot"]
     """A function of the source's name, the paths by role, the settings and the seed."""
     roles: tuple[str, ...] = (RAW,)
@@ -40,7 +41,7 @@ def builder_of(name: str) -> Builder:
     return FILE_BUILDERS.get(name) or _LAYOUTS[source_named(name).layout]
 
 
-def settings_of(name: str) -> type[Settings]:
+def settings_of(name: str) -> type[BuildSettings]:
     """The settings that a source takes."""
     return builder_of(name).settings
 
@@ -48,11 +49,12 @@ def settings_of(name: str) -> type[Settings]:
 def build_source(name: str, paths: _Files, settings: Mapping[str, object], seed: int) -> "Snapshot":
     """The clean snapshot of any source. `paths` holds one for each of its builder's roles."""
     builder = builder_of(name)
-    return builder.build(name, paths, builder.settings.parse(settings), check_seed(seed))
+    inputs = {role: paths[role] for role in builder.roles}
+    return builder.build(name, inputs, builder.settings.parse(settings), check_seed(seed))
 
 
-def _named(read: Callable[[str, Path, Any], "RawGraph"], settings: type[Settings]) -> Builder:
-    def build(name: str, paths: _Files, options: Settings, seed: int) -> "Snapshot":
+def _named(read: Callable[[str, Path, Any], "RawGraph"], settings: type[BuildSettings]) -> Builder:
+    def build(name: str, paths: _Files, options: BuildSettings, seed: int) -> "Snapshot":
         from noisygraph.builders.assembly import assemble
 
         raw = read(name, paths[RAW], options)
@@ -61,20 +63,20 @@ def _named(read: Callable[[str, Path, Any], "RawGraph"], settings: type[Settings
     return Builder(settings, build)
 
 
-def _read_npz(name: str, raw: Path, settings: Settings) -> "RawGraph":
+def _read_npz(name: str, raw: Path, settings: BuildSettings) -> "RawGraph":
     from noisygraph.builders.published.npz import read_npz
 
     # The papers use these graphs without weights.
     return read_npz(find_files(name, raw)[0], RAW, NpzSettings(weight="", **dict(settings)))
 
 
-def _read_planetoid(name: str, raw: Path, _: Settings) -> "RawGraph":
+def _read_planetoid(name: str, raw: Path, _: BuildSettings) -> "RawGraph":
     from noisygraph.builders.published.planetoid import read_planetoid
 
     return read_planetoid(find_files(name, raw))
 
 
-def _read_arxiv(_name: str, raw: Path, _: Settings) -> "RawGraph":
+def _read_arxiv(_name: str, raw: Path, _: BuildSettings) -> "RawGraph":
     from noisygraph.builders.published.arxiv import read_arxiv
 
     return read_arxiv(raw)
@@ -97,10 +99,16 @@ def _build_category(name: str, paths: _Files, recipe: Recipe, seed: int) -> "Sna
     return replace(built, provenance=history.model_copy(update=changed))
 
 
-def _build_reviews(name: str, files: _Files, recipe: Recipe, seed: int) -> "Snapshot":
+def _build_reviews(name: str, files: _Files, recipe: Recipe | ShopRecipe, seed: int) -> "Snapshot":
     from noisygraph.builders.amazon.build import build_from_reviews
 
     return build_from_reviews(name, files, recipe, seed)
+
+
+def _build_tables(_: str, files: _Files, settings: TableSettings, seed: int) -> "Snapshot":
+    from noisygraph.builders.tables.graph import build_from_tables
+
+    return build_from_tables(files, settings, seed)
 
 
 def _build_npz(name: str, files: _Files, settings: NpzSettings, seed: int) -> "Snapshot":
@@ -121,5 +129,8 @@ _LAYOUTS = {
 }
 FILE_BUILDERS = {
     "npz": Builder(NpzSettings, _build_npz, ("file",)),
+    "tables": Builder(TableSettings, _build_tables, ("nodes", "edges")),
+    "amazon": Builder(Recipe, _build_reviews, ("reviews", "meta")),
+    "shop": Builder(ShopRecipe, _build_reviews, ("reviews", "products")),
 }
 """The sources that are a user's own files, by their word after `build`."""
