@@ -60,16 +60,20 @@ def test_publishing_a_dataset(follow):
 
 def test_comparing_a_model(follow):
     follow("compare-your-model")
+    assert len(Path("plan.toml").read_text().splitlines()) <= 20
+    assert "noisygraph" not in Path("skipnet.py").read_text()
     trials = ng.report("runs/skipnet").trials
-    assert list(trials.status) == ["done"] * 36
+    assert list(trials.status) == ["done"] * 84
+    attacks = trials.dropna(subset="attack").groupby("model").attack.first()
+    assert (attacks["SkipNet (ours)"], attacks["GraphSAGE"]) == ("direct", "transfer")
     table = Path("runs/skipnet/report/scores.tex").read_text(encoding="utf-8")
-    assert table.count(r"\begin{table}") == 1 and r"\label{tab:skipnet-1}" in table
+    assert table.count(r"\begin{tabular}") == 1 and r"\label{tab:skipnet-1}" in table
     rows = dict(re.findall(r"(?m)^(.+?) & (?:\\textbf\{)?([\d.]+) \$\\pm", table))
     clean = trials[trials.noise == "clean"].groupby("model").test_accuracy.mean()
     assert {model: float(mean) for model, mean in rows.items()} == pytest.approx(
         (100 * clean).to_dict(), abs=0.051
     )
-    assert len(rows) == 6 and clean["SkipNet (ours)"] > clean["MLP"]
+    assert len(rows) == 4 and clean["SkipNet (ours)"] > clean["MLP"]
     assert Path("paper.pdf").exists() or not shutil.which("pdflatex")
 
 

@@ -7,7 +7,8 @@ from typing import Any
 from noisygraph.api.amazon import build_amazon, simulate_marketplace
 from noisygraph.api.noise import corrupt
 from noisygraph.api.train import train
-from noisygraph.snapshots.support.folders import PathLike, write_folder, write_manifest
+from noisygraph.snapshots.support.folders import PathLike, write_manifest
+from noisygraph.snapshots.support.outputs import write_folder
 from noisygraph.snapshots.support.progress import track
 
 _MODELS = ("gcn", "pringle", "gsnn-m")
@@ -16,13 +17,22 @@ _MODELS = ("gcn", "pringle", "gsnn-m")
 def demo(*, out: PathLike | None = None, force: bool = False) -> dict[str, Any]:
     """Simulate review dumps, build their graph, add fraudsters, and train three models.
 
-    Returns the graph's sizes and each model's test accuracy on the clean and the noisy graph.
-    `out` keeps the dumps, both snapshots and the runs.
+    Args:
+        out: A folder for the dumps, both snapshots and the runs. By default, nothing is kept.
+        force: Whether to replace an earlier demo in `out`.
+
+    Returns:
+        The graph's sizes, and under `results` each model's test accuracy on the clean and on the
+        noisy graph.
+
+    Example:
+        >>> ng.demo()["results"][0]["model"]  # doctest: +SKIP
+        'gcn'
     """
     if out is None:
         with tempfile.TemporaryDirectory() as scratch:
             return _run(Path(scratch))
-    with write_folder(out, force) as folder:
+    with write_folder(out, "demo", force=force) as folder:
         outcome = _run(folder)
         write_manifest(folder, "demo", 1, outcome)
     return outcome

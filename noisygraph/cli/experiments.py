@@ -1,5 +1,6 @@
 """The commands `sweep`, `tune`, `report` and `plans`."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -25,11 +26,12 @@ _Only = Annotated[
     typer.Option(
         "--only",
         metavar="KEY=A,B",
-        help="Take part of the plan, by dataset, split, noise, rate, model or seed. "
+        help="Take part of the plan, by dataset, split, noise, rate, when, model or seed. "
         "May be repeated.",
     ),
 ]
 _Seeds = Annotated[int | None, typer.Option(metavar="N", help="Take only the first N seeds.")]
+_Rerun = Annotated[bool, typer.Option("--rerun", help="Run the chosen trials again, if stored.")]
 
 
 @app.command()
@@ -48,6 +50,7 @@ def sweep(
     only: _Only = None,
     seeds: _Seeds = None,
     retry: Annotated[bool, typer.Option("--retry", help="Run failed trials again.")] = False,
+    rerun: _Rerun = False,
     check: Annotated[bool, typer.Option("--check", help="Check the plan, and stop.")] = False,
     threads: Annotated[int, typer.Option(metavar="N", help="Threads for each worker.")] = 1,
     device: options.Device = "auto",
@@ -64,6 +67,7 @@ def sweep(
         only=part,
         seeds=seeds,
         retry=retry,
+        rerun=rerun,
         check=check,
         threads=threads,
         device=device,
@@ -76,9 +80,11 @@ def sweep(
     else:
         _print_report(noisygraph.report(out, only=part, seeds=seeds))
         print(f"Trials: {summary['ran']:,} run now, {summary['reused']:,} finished before.")
-        if set(summary["statuses"]) != {"done"}:
-            print("To run the failed ones again, add --retry.")
         print(f"For charts, tests, Markdown and LaTeX: noisygraph report {shlex.quote(str(out))}")
+    if not check and (failed := summary["selected"] - summary["statuses"].get("done", 0)):
+        raise InputError(
+            f"{failed:,} of {summary['selected']:,} trials failed. To run them again, add --retry."
+        )
 
 
 @app.command()
@@ -88,6 +94,16 @@ def tune(
     trials: Annotated[int, typer.Option(metavar="N", help="The budget, in fits.")] = 20,
     seed: options.Seed = 0,
     assignments: options.Assignments = None,
+    space: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KEY=VALUES",
+            help="Search this in place of the model's space: hidden=16,64 or dropout=0:0.8 or "
+            "lr=0.001:0.1:log. May be repeated.",
+        ),
+    ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Stop hopeless trials early.")] = False,
+    rerun: _Rerun = False,
     device: options.Device = "auto",
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="Where trials are kept, to resume from.")
@@ -96,10 +112,19 @@ def tune(
 ) -> None:
     """Search a model's settings, on validation scores only. --set fixes a setting."""
     fixed = options.parse_assignments(assignments)
-    if "trials" in fixed:
-        raise InputError("trials is not a setting. Write --trials N.")
+    if own := fixed.keys() & {"trials", "space", "prune", "rerun"}:
+        raise InputError(f"{min(own)} is not a setting. Write --{min(own)}.")
     tuning = noisygraph.tune(
-        snapshot, model, trials=trials, seed=seed, device=device, out=out, **fixed
+        snapshot,
+        model,
+        trials=trials,
+        seed=seed,
+        space=_parse_space(space),
+        prune=prune,
+        rerun=rerun,
+        device=device,
+        out=out,
+        **fixed,
     )
     if as_json:
         print_json(asdict(tuning))
@@ -107,7 +132,7 @@ def tune(
     rows = [
         (
             trial["number"],
-            trial["error"] or f"{trial['score']:.1%}",
+            trial["error"] or f"{trial['score']:.1%}" + " (pruned)" * (trial["status"] == "pruned"),
             *(f"{v:.3g}" if isinstance(v, float) else v for v in trial["settings"].values()),
         )
         for trial in tuning.trials
@@ -128,9 +153,13 @@ def report(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="test, validation, seconds, seconds_per_epoch, or a metric such as test_macro_f1.",
+            help="test, validation, seconds, seconds_per_epoch, macro_f1, roc_auc, "
+            "average_precision, calibration_error, f1:CLASS, or FILE.py:FUNCTION.",
         ),
     ] = None,
+    lower_is_better: Annotated[
+        bool, typer.Option("--lower-is-better", help="For a measure of your own, such as a loss.")
+    ] = False,
     plan: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="One of the plans run in DIR. By default, the latest."),
@@ -143,12 +172,13 @@ def report(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Write a sweep's tables as Markdown, LaTeX and a web page."""
+    """Write a sweep's tables and charts as LaTeX, PDF, PNG, Markdown and a web page."""
     folder = out or sweep / "report"
     made = noisygraph.report(
         sweep,
         plan=plan,
         measure=measure,
+        lower_is_better=lower_is_better,
         only=_parse_only(only),
         seeds=seeds,
         out=folder,
@@ -158,7 +188,7 @@ def report(
         print_json({"out": str(folder), **made.summary()})
         return
     _print_report(made)
-    print(f"Wrote {folder}: open report.html, or put scores.tex into a paper.")
+    print(f"Wrote {folder}: open report.html, or put scores.tex and figures/ into a paper.")
 
 
 @app.command()
@@ -186,6 +216,20 @@ def _parse_only(rules: list[str] | None) -> dict[str, list[str]]:
     return only
 
 
+def _parse_space(rules: list[str] | None) -> dict[str, object] | None:
+    space: dict[str, object] = {}
+    for rule in rules or []:
+        match rule.partition("="):
+            case name, "=", values if ":" not in values:
+                space[name] = values.split(",")
+            case name, "=", values if re.fullmatch(r"[^:]+:[^:]+(:log)?", values):
+                low, high, *log = values.split(":")
+                space[name] = {"low": low, "high": high, "log": bool(log)}
+            case _:
+                raise InputError(f"--space {rule} is not KEY=A,B or KEY=LOW:HIGH[:log].")
+    return space or None
+
+
 def _log(line: str) -> None:
     print(one_line(line), file=sys.stderr, flush=True)
 
@@ -196,7 +240,7 @@ def _print_report(made: "Report") -> None:
         if section.brief:
             print(section.title, end="\n\n")
             for table in (part for whole in section.tables for part in whole.cut(width)):
-                rows = [[text.plain for text in row] for row in table.rows]
+                rows = [[text.plain for text in row] for row in [*table.rows, *table.footer]]
                 print_table(table.header, rows, table.title or None)
                 print()
             print(*map(one_line, section.notes), sep="\n", end="\n\n")

@@ -2,21 +2,30 @@
 
 import hashlib
 import json
+from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, TypeAdapter
+
+from noisygraph.snapshots.provenance import Step
+from noisygraph.zoo.record import Record
 
 AXES = ("dataset", "split", "noise", "model")
 CLEAN = "clean"
+TEST_TIME = "test-time "
+"""What the label of a noise that strikes after the fit starts with."""
 
-Status = Literal["done", "failed", "crashed", "timed out", "out of memory", "not run"]
+Status = Literal["done", "pruned", "failed", "crashed", "timed out", "out of memory", "not run"]
+When = Literal["train", "test", "attack"]
+"""When a noise strikes: before the fit, after it, or after it and against the fitted model."""
 
 
-class _Record(BaseModel):
+class _Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, defer_build=True)
 
 
-class Choice(_Record):
+class Choice(_Frozen):
     """One value of one axis, as a report names it."""
 
     name: str
@@ -26,6 +35,11 @@ class Choice(_Record):
     setting: str | None = None
     """The number that varies within the family, such as a noise's rate."""
     value: float | None = None
+    when: When = "train"
+    versions: dict[str, int] | None = None
+    """Of the built-in models or noises in it. None in format 1, whose code is version 1."""
+    files: dict[str, str] = {}
+    """The checksums of the user's files behind it, by their paths from the sweep's folder."""
 
     @property
     def rate(self) -> float | None:
@@ -39,7 +53,7 @@ class Choice(_Record):
         return f"{self.name}{self.rate * 100:g}" if self.rate else self.name
 
 
-class Cell(_Record):
+class Cell(_Frozen):
     """One model under one condition: a cell of a table. With a seed, it is a trial."""
 
     dataset: Choice
@@ -48,11 +62,18 @@ class Cell(_Record):
     model: Choice
     snapshots: dict[int, tuple[str, ...]]
     """For each seed, the keys of the snapshots that lead to its data, oldest first."""
+    test_steps: int = 0
+    """How many of the last snapshots are made by test-time noise, and so are not trained on."""
+    attacks: dict[int, str] = {}
+    """For each seed, the key of the adaptive attack that follows the fit."""
     method: str
-    """A built-in model's name, or a digest of the user's code."""
+    """The model's name, with its version or the fingerprint of the user's code."""
     settings: dict[str, Any]
+    origin: Literal["defaults", "preset", "plan", "unknown"] = "unknown"
+    """Where the settings come from."""
     space: dict[str, Any] | None = None
     """What tuning may change, if the plan asks for it."""
+    highlight: bool = False
     links: bool = False
     published: dict[str, str] = {}
     """A paper's figures, by measure."""
@@ -65,34 +86,55 @@ class Cell(_Record):
     def condition(self) -> tuple[str, str, str]:
         return self.dataset.label, self.split.label, self.noise.label
 
+    def training_snapshot(self, seed: int) -> str:
+        return self.snapshots[seed][-1 - self.test_steps]
+
     def __str__(self) -> str:
         return f"{self.model.label} on {', '.join(filter(None, self.condition))}"
 
 
-class Outline(_Record):
-    """A checked plan, spelled out: all that a report needs to know of it."""
+Trial = tuple[Cell, int]
+
+
+class ResolvedPlan(_Frozen):
+    """A checked plan with its grids spelled out: all that a report needs to know of it."""
 
     title: str
     about: str
     cells: tuple[Cell, ...]
     tune: int
+    prune: bool = False
     time_limit: float | None
     memory_limit: float | None
     published_in: str
     measure: str
+    device: str | None = None
+    """The kind of device, "cpu" or "cuda". Format 1 did not record it."""
+    library: str = ""
+    """A digest of the built-in models' and noises' source."""
 
 
-class Job(_Record):
+class Job(_Frozen):
     """One piece of work for a worker. Jobs hold local paths, so they are never stored."""
 
-    action: Literal["build", "copy", "split", "corrupt", "validate", "fit"]
-    name: str = ""
-    """The source, scheme, noise or model."""
+    action: Literal["snapshot", "validate", "fit", "test"]
+    step: Step | None = None
+    """The step that makes the snapshot or, in a test, the attack."""
+    model: str = ""
     settings: dict[str, Any] = {}
     seed: int = 0
     source: str = ""
     """The folder to read: a snapshot, or the raw files."""
+    roles: dict[str, str] = {}
+    """The files that a build reads, by option."""
+    other_graph: bool = False
+    """Whether a test's snapshot differs from the one that its model was fitted on."""
+    weights: str = ""
+    """The file that a fit writes and a test reads."""
     out: str = ""
+    """Where the snapshot or the predictions go."""
+    earlier_curves: list[dict[int, float]] | None = None
+    """Those of the search's finished trials, if this one may be pruned."""
     files: dict[str, str] = {}
     """The checksums that the user's own files had when the plan was checked."""
     device: str = "cpu"
@@ -100,7 +142,7 @@ class Job(_Record):
     memory_limit: float | None = None
 
 
-class Stage(_Record):
+class Stage(_Frozen):
     """The summary of one stage of a training curve."""
 
     name: str
@@ -110,7 +152,7 @@ class Stage(_Record):
     """Epoch, training loss and validation score, at evenly spaced epochs."""
 
 
-class Histogram(_Record):
+class Histogram(_Frozen):
     """How one learned edge score is distributed over the edges of one cause."""
 
     score: str
@@ -121,27 +163,46 @@ class Histogram(_Record):
     mean: float
 
 
-class Outcome(_Record):
-    """How a job ended."""
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Record):
+    """How a job ended: a run's record, with a status and summaries in place of the run's tables."""
 
     status: Status
     error: str | None = None
     limit: float | None = None
     """The plan's limit of time or memory that stopped it, if one did."""
-    settings: dict[str, Any] = {}
-    metrics: dict[str, float | None] = {}
-    fit_seconds: float | None = None
     job_seconds: float = 0.0
-    device: str | None = None
-    notes: dict[str, Any] = {}
-    curve: list[Stage] = []
-    edge_scores: list[Histogram] = []
+    curve: list[Stage] = field(default_factory=list)
+    edge_scores: list[Histogram] = field(default_factory=list)
+    best_so_far: dict[int, float] = field(default_factory=dict)
+    """In a search that prunes: the best validation score after so many validations."""
+    realised: dict[str, float] = field(default_factory=dict)
+    """The shares of the labels, features and edges that noise had changed."""
+    attack: str | None = None
+    """Either "direct", or "transfer" if a surrogate was attacked in the model's place."""
+
+    @staticmethod
+    def from_json(text: bytes) -> "Outcome":
+        return _outcome_adapter().validate_json(text)
+
+    def to_json(self) -> bytes:
+        return _outcome_adapter().dump_json(self, exclude_defaults=True)
+
+
+@cache
+def _outcome_adapter() -> TypeAdapter[Outcome]:
+    return TypeAdapter(Outcome)
 
 
 def digest(*parts: object) -> str:
     """A key for JSON values. Stored results are found by it, so it must never change."""
     plain = json.loads(json.dumps(parts), parse_float=_number)
     return hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def on_device(method: str, device: str | None) -> str:
+    """A method as keys hold it. The CPU goes unsaid, as it did in format 1."""
+    return method if device in (None, "cpu") else f"{method} on {device}"
 
 
 def _number(text: str) -> float:

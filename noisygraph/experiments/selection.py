@@ -1,15 +1,15 @@
-"""Part of a plan: what `--only` and an entry's `only` describe."""
+"""Part of a plan: what the option `only` and an entry's `only` describe."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
-from noisygraph.experiments.records import AXES, Cell, Choice
+from noisygraph.experiments.records import AXES, Cell, Choice, Trial
 from noisygraph.snapshots.support.errors import InputError, unknown_name
 
 Only = Mapping[str, object]
 
-_KEYS = (*AXES, "rate", "seed")
+_KEYS = (*AXES, "rate", "when", "seed")
 
 
 @dataclass(frozen=True)
@@ -48,12 +48,12 @@ class Selection:
             if unknown := values - known:
                 raise unknown_name(f"{key} of this plan", min(unknown), known)
 
-    def trials(self, cells: Sequence[Cell], seeds: int | None = None) -> list[tuple[Cell, int]]:
+    def trials(self, cells: Sequence[Cell], seeds: int | None = None) -> list[Trial]:
         """The selected trials, in the plan's order. `seeds` keeps only the first few seeds."""
         planned = list(dict.fromkeys(seed for cell in cells for seed in cell.snapshots))
         self.check([cell.place for cell in cells], planned)
         if seeds is not None and seeds < 1:
-            raise InputError(f"--seeds {seeds} leaves no trial. Give a count of 1 or more.")
+            raise InputError(f"`seeds` is {seeds}, which leaves no trial. Give 1 or more.")
         kept = set(planned[:seeds])
         trials = [
             (cell, seed)
@@ -62,13 +62,15 @@ class Selection:
             if seed in kept and self.takes(cell.place, seed)
         ]
         if not trials:
-            raise InputError("No trial of the plan meets every --only. Leave one out.")
+            raise InputError("No trial of the plan meets every rule of `only`. Leave one out.")
         return trials
 
 
 def _names(key: str, place: Mapping[str, Choice], seed: int | None) -> set[str]:
     if key == "seed":
         return {_plain(seed)}
+    if key == "when":
+        return {place["noise"].when}
     if key == "rate":
         rate = place["noise"].rate
         return set() if rate is None else {_plain(rate)}

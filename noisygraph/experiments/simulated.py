@@ -2,12 +2,14 @@
 
 import tempfile
 from abc import abstractmethod
+from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from noisygraph.builders.amazon.settings import Recipe
-from noisygraph.builders.amazon.simulate import Marketplace
+from noisygraph.builders.amazon.simulate import Marketplace, write_marketplace
+from noisygraph.builders.registry import build_source
 from noisygraph.snapshots.planted import planted
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.settings import Settings, Share
@@ -37,13 +39,11 @@ class SimulatedMarketplace(Simulated, Marketplace, Recipe):
     """A simulated dump of reviews, put through the Amazon recipe."""
 
     def build(self, seed: int) -> Snapshot:
-        from noisygraph.api.amazon import build_amazon, simulate_marketplace
-
-        size = self.model_dump(include=set(Marketplace.model_fields))
+        size = Marketplace.parse(self.model_dump(include=set(Marketplace.model_fields)))
         recipe = self.model_dump(include=set(Recipe.model_fields))
         with tempfile.TemporaryDirectory() as raw:
-            reviews, meta = simulate_marketplace(raw, seed=seed, **size)
-            return build_amazon(reviews=reviews, meta=meta, seed=seed, **recipe)
+            reviews, meta = write_marketplace(Path(raw), size, seed, force=False)
+            return build_source("amazon", {"reviews": reviews, "meta": meta}, recipe, seed)
 
 
 SIMULATED: dict[str, type[Simulated]] = {

@@ -1,26 +1,27 @@
 """Tuning one model on one snapshot, in this process."""
 
 import copy
-import inspect
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import torch
+
+from noisygraph.experiments.cache import PendingJob, next_in_search
 from noisygraph.experiments.folder import Folder
-from noisygraph.experiments.planning.entries import pin
-from noisygraph.experiments.planning.models import method_of, open_space
-from noisygraph.experiments.records import Outcome, digest
+from noisygraph.experiments.outdated import is_format_1
+from noisygraph.experiments.planning.code import Configured
+from noisygraph.experiments.planning.models import first_settings, identify, open_space
+from noisygraph.experiments.records import Outcome, on_device
 from noisygraph.experiments.search import SCORE, Search, best_of
 from noisygraph.experiments.workers.failures import failure
-from noisygraph.experiments.workers.fits import require_validator, validation_fit
+from noisygraph.experiments.workers.fits import require_validation_set, validation_fit
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.progress import progress_bar
-from noisygraph.snapshots.support.settings import check_seed
-from noisygraph.zoo.devices import choose_device
+from noisygraph.zoo.conditioning import Conditioning
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.registry import ModelLike, find_model, make_settings
 
 
 @dataclass(frozen=True)
@@ -43,68 +44,56 @@ class Tuning:
 
 def tune_model(
     snapshot: Snapshot,
-    model: ModelLike,
-    values: Mapping[str, object],
+    model: type[Model],
+    fixed: Mapping[str, object],
+    space: Mapping[str, object] | None,
+    folder: Folder | None,
+    *,
     trials: int,
     seed: int,
-    device_name: str,
-    folder: Folder | None,
+    prune: bool,
+    rerun: bool,
+    device: torch.device,
 ) -> Tuning:
     """Run the trials that `folder` does not hold yet."""
     if trials < 1:
-        raise InputError(f"--trials {trials} leaves nothing to try. Give 1 or more.")
-    kind, device = find_model(model), choose_device(device_name)
-    spec = model if isinstance(model, str) else ""
-    pinned = pin(spec, kind.name, make_settings(kind, values), Path.cwd())
-    method = method_of(pinned) + (_source_digest(kind) if folder and not spec else "")
-    space = open_space(kind, values)
-    search = Search(snapshot.content_hash, method, pinned.settings, space, trials, check_seed(seed))
-    require_validator(snapshot.graph, device)
+        raise InputError(f"`trials` is {trials}, which leaves nothing to try. Give 1 or more.")
+    configured = Configured.of(identify(model), first_settings(model, fixed, space), Path.cwd())
+    method, space = on_device(configured.method, device.type), open_space(model, fixed, space)
+    search = Search(snapshot.content_hash, method, configured.settings, space, trials, seed, prune)
+    require_validation_set(snapshot.graph)
 
-    history = search.history(folder.outcome) if folder else []
-    if not any(fit.status == "done" for fit in history):
-        history = []  # The cause of so many failures may have been mended since.
-    reused = len(history)
-    with progress_bar(f"Tuning {kind.name}", search.budget - reused) as advance:
-        for number in range(reused, search.budget):
-            proposed = search.propose(history)
+    earlier = search.history(folder.outcome) if folder and not rerun else []
+    if not any(fit.status == "done" for fit in earlier):
+        earlier = []  # The cause of so many failures may have been fixed since.
+    elif any(map(is_format_1, earlier)) and Conditioning.fit(snapshot.graph):
+        earlier = []  # They were fitted on other inputs.
+    outcomes = {search.key(number): fit for number, fit in enumerate(earlier)}
+    with progress_bar(f"Tuning {model.name}", search.budget - len(earlier)) as advance:
+        while isinstance(status := next_in_search(search, outcomes.get), PendingJob):
+            proposed, graph = status.settings(), copy.deepcopy(snapshot.graph)
             try:
-                settings = kind.Settings.parse(proposed | pinned.paths)
-                outcome = validation_fit(
-                    copy.deepcopy(snapshot.graph), kind, settings, seed, device
-                )
+                settings = model.Settings.parse(proposed | configured.paths)
+                fit = validation_fit(graph, model, settings, seed, device, status.earlier_curves)
             except Exception as error:  # Settings that fail cost a trial, and stop nothing.
-                outcome = failure(error, pinned.files)
-            history.append(outcome.model_copy(update={"settings": proposed}))
+                fit = failure(error, configured.files)
+            outcomes[status.key] = replace(fit, settings=proposed)
             if folder:
                 folder.create()
-                folder.store(search.key(number), history[-1])
+                folder.store(status.key, outcomes[status.key])
             advance(1)
-    if (best := best_of(history)).status != "done":
+    if (best := best_of(status)).status != "done":
         raise InputError(f"Every trial failed. The first: {best.error}")
     return Tuning(
-        model=kind.name,
+        model=model.name,
         metric="val_accuracy" if snapshot.graph.links is None else "val_auc",
         best_score=best.metrics[SCORE],
-        default_score=history[0].metrics.get(SCORE),
-        settings=best.settings | pinned.paths,
+        default_score=status[0].metrics.get(SCORE),
+        settings=best.settings | configured.paths,
         searched=list(space),
-        trials=[_describe(number, fit, space) for number, fit in enumerate(history)],
-        reused=reused,
+        trials=[_describe(number, fit, space) for number, fit in enumerate(status)],
+        reused=len(earlier),
     )
-
-
-def _source_digest(model: type[Model]) -> str:
-    """What tells a class that was passed in from an edited one of the same name."""
-    if model.__module__.startswith("noisygraph.zoo.models."):
-        return ""
-    try:
-        return digest(model.__qualname__, inspect.getsource(inspect.getmodule(model) or model))
-    except (OSError, TypeError):
-        raise InputError(
-            f"{model.__name__} has no source file, so stored trials could be those of other code. "
-            "Put it in a file, or leave out `out`."
-        ) from None
 
 
 def _describe(number: int, fit: Outcome, space: Mapping[str, object]) -> dict[str, Any]:
@@ -114,5 +103,5 @@ def _describe(number: int, fit: Outcome, space: Mapping[str, object]) -> dict[st
         "score": fit.metrics.get(SCORE),
         "fit_seconds": fit.fit_seconds,
         "error": fit.error,
-        "settings": {name: fit.settings[name] for name in space},
+        "settings": {name: fit.settings.get(name) for name in space},
     }

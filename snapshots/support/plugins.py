@@ -161,8 +161,9 @@ def _load_file(given: Path) -> _Loaded:
         raise InputError(f"{given} does not exist. Check the path.")
     file = given.resolve()
     root, package = _import_root(file)
-    for folder in dict.fromkeys(map(str, (file.parent, root))):  # They stay, for late imports.
-        sys.path[:] = [folder, *(entry for entry in sys.path if entry != folder)]
+    # They stay, for late imports. Inside a package, a `types.py` must not hide Python's own.
+    others = [entry for entry in sys.path if entry != str(root)]
+    sys.path[:] = dict.fromkeys([str(root), *others, str(file.parent)])
     # Another folder's `layers` must not stand in for this one's.
     for other in _loaded.values():
         for name, module in other.modules.items():

@@ -1,23 +1,32 @@
-"""From a plan's file to every cell and job in it, or to an error that says what is wrong."""
+"""From a plan to every cell and job in it, or to an error that says what is wrong."""
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeVar
 
 from noisygraph.experiments.folder import Folder
-from noisygraph.experiments.planning import data
-from noisygraph.experiments.planning.data import DataStep
-from noisygraph.experiments.planning.entries import Entry, Pinned, expand, fill, locate, pin
-from noisygraph.experiments.planning.models import method_of, open_space
-from noisygraph.experiments.planning.plan import MOST_TRIALS, Plan, located, read_plan
+from noisygraph.experiments.outdated import library_digest
+from noisygraph.experiments.planning import data, noises
+from noisygraph.experiments.planning.code import Configured, Identity, seen_from, to_spec
+from noisygraph.experiments.planning.data import Dataset, DataStep, SplitStep
+from noisygraph.experiments.planning.entries import Entry, expand, fill
+from noisygraph.experiments.planning.models import first_settings, identify, open_space
+from noisygraph.experiments.planning.noises import NoiseChain
+from noisygraph.experiments.planning.plan import MOST_TRIALS, Plan, PlanSource, located
 from noisygraph.experiments.planning.published import with_published
-from noisygraph.experiments.records import AXES, Cell, Choice, Job, Outline
+from noisygraph.experiments.records import AXES, Cell, Choice, Job, ResolvedPlan, digest
+from noisygraph.experiments.reports.measures import named_measure
+from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.imports import is_local
+from noisygraph.snapshots.support.plugins import relative_to
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.registry import find_model, make_settings
+from noisygraph.zoo.registry import find_model
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -25,58 +34,75 @@ class Work:
     """The local side of a plan, which is never stored: its jobs, and where its files are."""
 
     sources: dict[str, list[str]]
-    snapshots: dict[str, Job] = field(default_factory=dict)
-    models: dict[str, Pinned] = field(default_factory=dict)
+    jobs: dict[str, Job] = field(default_factory=dict)
+    """Those of the snapshots and the attacks, by key."""
+    given: dict[str, Snapshot] = field(default_factory=dict)
+    """The snapshots that the plan names outright, which only need saving."""
+    models: dict[str, Configured] = field(default_factory=dict)
     """By a cell's `method`."""
     missing: dict[str, str] = field(default_factory=dict)
     """Why a snapshot cannot be made now, by its key."""
 
 
 @dataclass(frozen=True)
-class _Contender:
+class _ModelEntry:
     entry: Entry
     choice: Choice
-    spec: str
     model: type[Model]
+    identity: Identity
+
+    @property
+    def closeness(self) -> int:
+        """2 for the user's own code, 1 for an installed package's, and 0 for a built-in model."""
+        files = self.identity.files
+        installed = bool(files) and not any(is_local("", file) for file in files)
+        return 0 if self.identity.versions else 1 if installed else 2
 
 
-def check_plan(file: Path, raw: Path, folder: Folder) -> tuple[Outline, Work]:
+def check_plan(source: PlanSource, raw: Path, folder: Folder) -> tuple[ResolvedPlan, Work]:
     """Check every name, setting, preset and combination. Nothing is written."""
-    plan, work = read_plan(file), Work(folder.sources())
-    with located(file.name):
-        cells = list(_Expansion(plan, file.resolve().parent, folder, work).cells(raw))
+    plan, work = source.plan, Work(folder.sources())
+    with located(source.place):
+        named_measure(plan.measure)
+        cells = list(_Expansion(plan, source.home, folder, work).cells(raw))
         _check_labels(cells)
         if plan.published:
             with located("published"):
                 cells = with_published(cells, plan.published)
-    outline = Outline(
-        title=plan.title or file.stem,
+    resolved = ResolvedPlan(
+        title=plan.title or source.name,
         about=" ".join(plan.about.split()),
         cells=tuple(cells),
-        tune=plan.tune,
-        time_limit=plan.time_limit,
-        memory_limit=plan.memory_limit,
         published_in=plan.published.source if plan.published else "",
-        measure=plan.measure,
+        library=library_digest(),
+        **plan.model_dump(include={"tune", "prune", "time_limit", "memory_limit", "measure"}),
     )
-    return outline, work
+    return resolved, work
 
 
 @dataclass
 class _Expansion:
     plan: Plan
     home: Path
-    """The folder that the plan's paths start from."""
     folder: Folder
     work: Work
+    closest: int = 0
 
     def cells(self, raw: Path) -> Iterator[Cell]:
         plan, home, sources = self.plan, self.home, self.work.sources
+        chains = _each(
+            "noises",
+            plan.noises,
+            lambda entry: noises.noise_chains(entry, home, self.folder.path),
+            noises.KEYS,
+        )
+        models = _each("models", plan.models, self._model, ["space", "highlight"])
+        self.closest = max(1, *(model.closeness for model in models))
         axes: list[list[Any]] = [
-            _each("datasets", plan.datasets, lambda e: data.dataset_step(e, home, raw, sources)),
+            _each("datasets", plan.datasets, lambda e: data.dataset(e, home, raw, sources)),
             _each("splits", plan.splits, data.split_step) if plan.splits else [data.OWN_SPLIT],
-            _each("noises", plan.noises, lambda entry: data.noise_step(entry, home)),
-            _each("models", plan.models, self._contender),
+            list(itertools.chain(*chains)),
+            models,
         ]
         if math.prod(map(len, axes)) * len(plan.seeds) > MOST_TRIALS:
             raise InputError(f"The plan has over {MOST_TRIALS:,} trials. Cut it into several.")
@@ -89,73 +115,102 @@ class _Expansion:
         for point, place in zip(points, places, strict=True):
             rules = [part.entry.only for part in point if part.entry and part.entry.only.wanted]
             if seeds := [s for s in plan.seeds if all(rule.takes(place, s) for rule in rules)]:
-                yield self._cell(seeds, *point)
+                dataset, _, noise, model = (part.choice.label for part in point)
+                with located(f"{model} on {dataset}, {noise}"):
+                    cell = self._cell(seeds, *point)
+                yield cell
 
-    def _contender(self, entry: Entry) -> _Contender:
+    def _model(self, entry: Entry) -> _ModelEntry:
         if entry.seed is not None:
             raise InputError(
                 "A model takes the plan's seeds. For fewer, write only = { seed = 0 }."
             )
-        spec = locate(entry.name, self.home)
-        model = find_model(spec)
-        return _Contender(entry, entry.choice(model.name), spec, model)
+        if "space" in entry.extras and not self.plan.tune:
+            raise InputError("A search space needs a budget. Add tune = N to the plan.")
+        target = entry.target
+        target = relative_to(target, self.home) if isinstance(target, str) else target
+        model = find_model(target)
+        identity = identify(model, to_spec(target))
+        code = {"versions": identity.versions, "files": seen_from(self.folder.path, identity.files)}
+        return _ModelEntry(entry, entry.choice(model.name).model_copy(update=code), model, identity)
 
     def _cell(
         self,
         seeds: list[int],
-        dataset: DataStep,
-        split: DataStep,
-        noise: DataStep,
-        contender: _Contender,
+        dataset: Dataset,
+        split: SplitStep,
+        noise: NoiseChain,
+        contender: _ModelEntry,
     ) -> Cell:
-        model, values = contender.model, dict(contender.entry.settings)
-        task = split if split.job else dataset
-        with located(f"{contender.choice.label} on {dataset.choice.label}, {noise.choice.label}"):
-            data.check_split(dataset, split)
-            if task.links and not model.learns_embeddings:
-                raise InputError("It learns no embeddings to score links by. Limit it with `only`.")
-            if self.plan.tune and not task.validates:
-                raise InputError("Tuning needs a validation set. Choose another split, or no tune.")
-            if "preset" in values:
-                names = {"dataset": dataset.choice.name, "noise": noise.choice.slug}
-                values["preset"] = fill(str(values["preset"]), names)
-            pinned = pin(contender.spec, model.name, make_settings(model, values), self.home)
-            space = open_space(model, values) if self.plan.tune else None
-        self.work.models[method_of(pinned)] = pinned
+        model, entry = contender.model, contender.entry
+        values, space = dict(entry.settings), entry.extras.get("space")
+        task = split.task or dataset.task
+        if task.links and not model.learns_embeddings:
+            raise InputError("It learns no embeddings to score links by. Limit it with `only`.")
+        if self.plan.tune and not task.validates:
+            raise InputError("Tuning needs a validation set. Choose another split, or no tune.")
+        if noise.choice.when != "train" and model.tied_to_graph:
+            raise InputError(
+                "It is tied to the graph that it trains on. "
+                'Limit it with only = { when = "train" }.'
+            )
+        origin: Literal["defaults", "preset", "plan"] = "plan" if values else "defaults"
+        if "preset" in values:
+            names = {"dataset": dataset.choice.name, "noise": noise.training_slug}
+            values["preset"], origin = fill(str(values["preset"]), names), "preset"
+        configured = Configured.of(
+            contender.identity, first_settings(model, values, space), self.home
+        )
+        self.work.models[configured.method] = configured
+        steps = [dataset.step, *split.steps_for(dataset), *noise.steps]
+        keys = {seed: self._keys(steps, seed) for seed in seeds}
+        stored = len(steps) - len(noise.at("attack"))
         return Cell(
             dataset=dataset.choice,
             split=split.choice,
             noise=noise.choice,
             model=contender.choice,
-            snapshots={seed: self._chain(dataset, split, noise, seed) for seed in seeds},
-            method=method_of(pinned),
-            settings=pinned.settings,
-            space=space,
+            snapshots={seed: chain[:stored] for seed, chain in keys.items()},
+            test_steps=len(noise.at("test")),
+            attacks={seed: chain[-1] for seed, chain in keys.items() if noise.at("attack")},
+            method=configured.method,
+            settings=configured.settings,
+            origin=origin,
+            space=open_space(model, values, space) if self.plan.tune else None,
+            highlight=entry.extras.get("highlight", contender.closeness == self.closest),
             links=task.links,
         )
 
-    def _chain(
-        self, dataset: DataStep, split: DataStep, noise: DataStep, seed: int
-    ) -> tuple[str, ...]:
-        keys: list[str] = []
-        for key, step, own_seed in data.recipe(dataset, split, noise, seed):
-            if step.job and key not in self.work.snapshots:
-                source = str(self.folder.snapshot(keys[-1])) if keys else step.job.source
+    def _keys(self, steps: Sequence[DataStep], seed: int) -> tuple[str, ...]:
+        """The key of each step on the way to one trial's data. Their jobs go into `work`."""
+        keys = [""]
+        for step in steps:
+            own = seed if step.seed is None else step.seed
+            key = digest(keys[-1], *step.identity, own)
+            if isinstance(step.maker, Snapshot):
+                self.work.given[key] = step.maker
+            elif key not in self.work.jobs:
+                job, snapshot = step.maker, self.folder.snapshot
                 changed = {
-                    "seed": own_seed,
-                    "source": source,
-                    "out": str(self.folder.snapshot(key)),
+                    "step": job.step and job.step.model_copy(update={"seed": own}),
+                    "source": str(snapshot(keys[-1])) if keys[-1] else job.source,
+                    "out": str(snapshot(key)),
                 }
-                self.work.snapshots[key] = step.job.model_copy(update=changed)
+                self.work.jobs[key] = job.model_copy(update=changed)
                 if step.missing:
                     self.work.missing[key] = step.missing
             keys.append(key)
-        return tuple(keys)
+        return tuple(keys[1:])
 
 
-def _each(axis: str, entries: list[dict[str, Any]], check: Callable[[Entry], Any]) -> list[Any]:
+def _each(
+    axis: str,
+    entries: list[dict[str, Any]],
+    check: Callable[[Entry], T],
+    extra_keys: Collection[str] = (),
+) -> list[T]:
     with located(axis):
-        points = expand(entries)
+        points = expand(entries, extra_keys)
     checked = []
     for entry in points:
         with located(f"{axis}, {entry.name}"):

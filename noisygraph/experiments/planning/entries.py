@@ -3,27 +3,35 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path, PurePath
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import PurePath
+from types import NoneType
 from typing import Any
 
 from noisygraph.experiments.planning.plan import MOST_TRIALS
 from noisygraph.experiments.records import Choice
 from noisygraph.experiments.selection import Selection
 from noisygraph.snapshots.support.errors import InputError
-from noisygraph.snapshots.support.folders import checksum
-from noisygraph.snapshots.support.plugins import is_plugin
-from noisygraph.snapshots.support.settings import Settings, check_seed
+from noisygraph.snapshots.support.settings import check_seed
 
 _OWN_KEYS = ("name", "label", "only", "seed")
+_FORMS: dict[str, tuple[tuple[type, ...], str]] = {
+    "label": ((str,), '"TEXT"'),
+    "only": ((dict,), '{ dataset = "cora" }'),
+    "seed": ((int,), "0"),
+    "when": ((str,), '"test"'),
+    "space": ((dict,), "{ hidden = [16, 64], lr = { low = 0.001, high = 0.1, log = true } }"),
+    "highlight": ((bool,), "true"),
+}
 
 
 @dataclass(frozen=True)
 class Entry:
     """One point of an entry's grid."""
 
-    name: str
+    target: Any
+    """What the entry's `name` holds: text or, in a dict, a snapshot, a noise or a model."""
     settings: dict[str, Any]
     label: str | None
     shown: tuple[str, ...]
@@ -32,6 +40,14 @@ class Entry:
     only: Selection
     seed: int | None
     """Stands in for each of the plan's seeds."""
+    extras: dict[str, Any]
+    """The keys that only this axis has, such as a noise's `when`."""
+
+    @property
+    def name(self) -> str:
+        if isinstance(self.target, str):
+            return self.target
+        return str(getattr(self.target, "__name__", type(self.target).__name__))
 
     def choice(self, name: str, rate: float | None = None) -> Choice:
         """How a report names it, given the proper name and, for a noise, the rate."""
@@ -53,54 +69,12 @@ class Entry:
         return Choice(name=name, label=label, family=family, setting=along, value=value)
 
 
-@dataclass(frozen=True)
-class Pinned:
-    """A model or noise with its settings, cut in two: what is stored, and what is local."""
-
-    spec: str
-    """What a worker looks it up by."""
-    settings: dict[str, Any]
-    """In full. A file stands here by its name alone."""
-    paths: dict[str, str]
-    """The settings that are files, with their whole paths."""
-    files: dict[str, str]
-    """The checksum of each of the user's files, by path."""
-    identity: tuple[str, ...]
-    """What tells this code from any other: a built-in name, or the content of files."""
-
-
-def expand(entries: Sequence[Mapping[str, Any]]) -> list[Entry]:
+def expand(entries: Sequence[Mapping[str, Any]], extra_keys: Collection[str] = ()) -> list[Entry]:
     """Spell out the grids: a setting that is a list stands for each of its values."""
     for entry in entries:
-        _check_keys(entry)
-    uses = Counter(entry["name"] for entry in entries if "label" not in entry)
-    return [point for entry in entries for point in _grid(entry, uses[entry["name"]] > 1)]
-
-
-def locate(name: str, folder: Path) -> str:
-    """A built-in name as it is, and `FILE.py[:NAME]` relative to the plan's folder."""
-    return str(folder / Path(name).expanduser()) if is_plugin(name) else name
-
-
-def pin(spec: str, name: str, settings: Settings, folder: Path) -> Pinned:
-    """Record the user's files that a model or noise depends on, by their content."""
-    paths = {key: folder / value for key, value in settings if isinstance(value, PurePath)}
-    files, identity = list(paths.values()), [name]
-    if is_plugin(spec):
-        stem, _, member = spec.rpartition(".py")
-        files.append(Path(f"{stem}.py"))
-        identity.append(member)
-    for file in files:
-        if not file.is_file():
-            raise InputError(f"{file} does not exist. Check the path.")
-    checksums = {str(file): checksum(file) for file in files}
-    return Pinned(
-        spec,
-        settings.model_dump(mode="json") | {key: path.name for key, path in paths.items()},
-        {key: str(path) for key, path in paths.items()},
-        checksums,
-        (*identity, *checksums.values()),
-    )
+        _check_keys(entry, extra_keys)
+    uses = Counter(_use(entry) for entry in entries if "label" not in entry)
+    return [point for entry in entries for point in _grid(entry, extra_keys, uses[_use(entry)] > 1)]
 
 
 def fill(template: str, values: Mapping[str, object]) -> str:
@@ -114,40 +88,50 @@ def fill(template: str, values: Mapping[str, object]) -> str:
         ) from None
 
 
-def _check_keys(entry: Mapping[str, Any]) -> None:
-    for key, kind, example in (
-        ("name", str, '"NAME"'),
-        ("label", str, '"TEXT"'),
-        ("only", dict, '{ dataset = "cora" }'),
-        ("seed", int, "0"),
-    ):
-        if (key == "name" or key in entry) and type(entry.get(key)) is not kind:
+def _use(entry: Mapping[str, Any]) -> object:
+    """Entries with the same one would get the same label, unless it shows their settings."""
+    name = entry["name"]
+    return name if isinstance(name, str) else id(name), entry.get("when"), str(entry.get("then"))
+
+
+def _check_keys(entry: Mapping[str, Any], extra_keys: Collection[str]) -> None:
+    for key, (kinds, example) in _FORMS.items():
+        if key in (*_OWN_KEYS, *extra_keys) and key in entry and type(entry[key]) not in kinds:
             raise InputError(f"The entry {entry!s:.80} needs the form {key} = {example}.")
+    if isinstance(entry.get("name"), NoneType | int | float | list | dict):
+        raise InputError(f'The entry {entry!s:.80} needs the form name = "NAME".')
 
 
-def _grid(entry: Mapping[str, Any], repeated: bool) -> list[Entry]:
-    given = {key.replace("-", "_"): value for key, value in entry.items() if key not in _OWN_KEYS}
-    lists = {key: value if isinstance(value, list) else [value] for key, value in given.items()}
+def _grid(entry: Mapping[str, Any], extra_keys: Collection[str], repeated: bool) -> list[Entry]:
+    own = (*_OWN_KEYS, *extra_keys)
+    lists = {
+        key.replace("-", "_"): _listed(value) for key, value in entry.items() if key not in own
+    }
     if not 0 < math.prod(map(len, lists.values())) <= MOST_TRIALS:
         raise InputError(
-            f"The grid of {entry['name']} must have 1 to {MOST_TRIALS:,} points. Mend its lists."
+            f"The grid of {entry['name']} must have 1 to {MOST_TRIALS:,} points. Fix its lists."
         )
     varying = tuple(key for key, values in lists.items() if len(values) > 1)
-    only = Selection.parse(entry.get("only"))
-    seed = check_seed(entry["seed"]) if "seed" in entry else None
-    shown = tuple(lists) if repeated else varying
-    return [
-        Entry(
-            entry["name"].strip(),
-            dict(zip(lists, point, strict=True)),
-            entry.get("label"),
-            shown,
-            varying,
-            only,
-            seed,
-        )
-        for point in itertools.product(*lists.values())
-    ]
+    name = entry["name"]
+    first = Entry(
+        target=str(name).strip() if isinstance(name, str | PurePath) else name,
+        settings={},
+        label=entry.get("label"),
+        shown=tuple(lists) if repeated else varying,
+        varying=varying,
+        only=Selection.parse(entry.get("only")),
+        seed=check_seed(entry["seed"]) if "seed" in entry else None,
+        extras={key: entry[key] for key in extra_keys if key in entry},
+    )
+    points = itertools.product(*lists.values())
+    return [replace(first, settings=dict(zip(lists, point, strict=True))) for point in points]
+
+
+def _listed(value: Any) -> list[Any]:
+    """The values of one setting. Those of a dict may be NumPy's, or paths."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    values = value if isinstance(value, list | tuple | range) else [value]
+    return [str(each) if isinstance(each, PurePath) else each for each in values]
 
 
 def _short(value: object) -> str:

@@ -1,16 +1,25 @@
-"""The plan format: a TOML file that lists datasets, splits, noises, models and seeds."""
+"""The plan format: a TOML file or a dict of datasets, splits, noises, models and seeds."""
 
+import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, PositiveFloat, StrictInt, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    StrictInt,
+    field_validator,
+    model_validator,
+)
 
 from noisygraph.experiments.records import CLEAN
 from noisygraph.snapshots.support.errors import InputError, unknown_name
-from noisygraph.snapshots.support.folders import PathLike
+from noisygraph.snapshots.support.folders import PathLike, as_path
 from noisygraph.snapshots.support.settings import Settings, check_seed
 
 SHIPPED = Path(__file__).parents[1] / "papers"
@@ -19,12 +28,13 @@ MOST_TRIALS = 200_000
 _MOST_BYTES = 1 << 20
 
 
-def _as_tables(entries: object) -> list[object]:
-    listed = entries if isinstance(entries, list) else [entries]
-    return [{"name": entry} if isinstance(entry, str) else entry for entry in listed]
+def as_tables(entries: object) -> list[dict[str, Any]]:
+    """A list of entries in full. One entry needs no list, and a name alone needs no table."""
+    listed = entries if isinstance(entries, list | tuple) else [entries]
+    return [dict(entry) if isinstance(entry, dict) else {"name": entry} for entry in listed]
 
 
-Entries = Annotated[list[dict[str, Any]], BeforeValidator(_as_tables), Field(min_length=1)]
+Entries = Annotated[list[dict[str, Any]], BeforeValidator(as_tables), Field(min_length=1)]
 
 
 class Published(Settings):
@@ -47,10 +57,17 @@ class Plan(Settings):
     models: Entries
     seeds: Annotated[list[StrictInt], Field(min_length=1)] = [0, 1, 2]
     tune: Annotated[StrictInt, Field(ge=0, le=10_000)] = 0
+    prune: bool = False
     time_limit: PositiveFloat | None = None
     memory_limit: PositiveFloat | None = None
-    measure: Literal["test", "seconds"] = "test"
+    measure: str = "test"
     published: Published | None = None
+
+    @model_validator(mode="after")
+    def _prunes_a_search(self) -> Self:
+        if self.prune and not self.tune:
+            raise ValueError("prune stops tuning trials early, so it needs tune = N")
+        return self
 
     @field_validator("seeds", mode="before")
     @classmethod
@@ -65,6 +82,29 @@ class Plan(Settings):
         return list(dict.fromkeys(map(check_seed, seeds)))
 
 
+@dataclass(frozen=True)
+class PlanSource:
+    """A parsed plan, and where it came from."""
+
+    plan: Plan
+    name: str
+    """What the sweep's folder keeps it under."""
+    place: str
+    """What messages call it."""
+    home: Path
+    """The folder that its paths start from."""
+
+    @classmethod
+    def of(cls, given: PathLike | Mapping[str, Any]) -> Self:
+        if not isinstance(given, Mapping):
+            file = find_plan(given)
+            return cls(read_plan(file), file.stem, file.name, file.resolve().parent)
+        with located("The plan"):
+            plan = Plan.parse(given)
+        name = "-".join(re.findall(r"\w+", plan.title.lower()))[:60] or "plan"
+        return cls(plan, name, "The plan", Path.cwd())
+
+
 def shipped_names() -> list[str]:
     """The papers' plans, with table 2 before table 10."""
     names = [file.stem for file in SHIPPED.glob("*.toml")]
@@ -73,7 +113,7 @@ def shipped_names() -> list[str]:
 
 def find_plan(plan: PathLike) -> Path:
     """The file of a plan that is given by its path, or by the name of a shipped one."""
-    file = Path(plan)
+    file = as_path(plan)
     if file.is_file():
         return file
     if str(plan).lower() in shipped_names():
@@ -92,7 +132,7 @@ def read_plan(file: Path) -> Plan:
     except UnicodeDecodeError:
         raise InputError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from None
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{file.name} is not valid TOML: {error}. Mend it.") from None
+        raise InputError(f"{file.name} is not valid TOML: {error}. Fix it.") from None
     with located(file.name):
         return Plan.parse(values)
 

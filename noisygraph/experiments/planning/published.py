@@ -41,6 +41,6 @@ def _find(cells: Sequence[Cell], where: dict[str, str], model: str) -> int:
     if len(found) != 1:
         raise InputError(
             f"The figure of {model} on {', '.join(where.values())} fits {len(found)} cells of the "
-            "plan, and must fit one. Mend its row, or delete it."
+            "plan, and must fit one. Fix its row, or delete it."
         )
     return found[0]

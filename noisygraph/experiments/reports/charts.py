@@ -1,24 +1,27 @@
 """What a report's charts show. `drawing` turns them into pictures."""
 
-import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
-from noisygraph.experiments.records import AXES, CLEAN, Histogram
+from noisygraph.experiments.records import CLEAN, Cell, Histogram, ResolvedPlan
+from noisygraph.experiments.reports.captions import fairness_notes
+from noisygraph.experiments.reports.measures import SECONDS, TEST, Measure
 from noisygraph.experiments.reports.results import (
-    SECONDS,
-    Measure,
-    Result,
-    by_condition,
+    CONDITION,
+    PLACE,
     condition_namer,
-    grouped,
+    groups,
+    over_shared_conditions,
+    summarise,
 )
 from noisygraph.experiments.reports.sections import pooled_histograms
 
 _MOST_CHARTS = 24
+_MOST_DOTS = 120
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Series:
     spread: Sequence[float] = ()
     mean: float | None = None
     """Of a distribution, for a dashed line."""
+    highlight: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,115 +41,119 @@ class Chart:
     x_label: str
     y_label: str
     series: list[Series]
-    kind: Literal["curve", "steps", "scatter", "density"] = "curve"
-    """`steps` is a curve whose x values are evenly spaced, whatever their size."""
+    kind: Literal["curve", "steps", "dots", "scatter", "density"] = "curve"
+    """`steps` spaces its x values evenly, whatever their size. `dots` has a row for each x."""
+    categories: Sequence[str] = ()
+    """The names of the rows of `dots`."""
 
 
 @dataclass(frozen=True)
 class Gallery:
-    """Charts that share a legend."""
+    """Charts that share a caption."""
 
+    name: str
     title: str
     note: str
     charts: list[Chart]
 
 
-def galleries(results: Sequence[Result], measure: Measure) -> list[Gallery]:
-    measured = [result for result in results if measure.values(result)]
-    bars = "Bars reach one standard deviation over seeds to each side."
+def galleries(plan: ResolvedPlan, trials: pd.DataFrame, measure: Measure) -> list[Gallery]:
+    cells = summarise(trials, measure).query("measured > 0")
+    cells = cells.assign(mean=cells["mean"] * measure.scale, std=cells["std"] * measure.scale)
+    title, bars = measure.title_for(trials.links), "Bars reach one standard deviation over seeds."
     every = [
-        ("Against noise", bars, _curves(measured, measure, "noise")),
-        ("Against the split", bars, _curves(measured, measure, "split")),
-        ("Against the dataset's settings", bars, _curves(measured, measure, "dataset")),
-        ("Against a model's settings", bars, _curves(measured, measure, "model")),
+        ("conditions", "By condition", bars, _by_condition(cells, title)),
+        ("noise", "Against noise", bars, _curves(cells, title, "noise")),
+        ("split", "Against the split", bars, _curves(cells, title, "split")),
+        ("dataset", "Against the dataset's settings", bars, _curves(cells, title, "dataset")),
+        ("model", "Against a model's settings", bars, _curves(cells, title, "model")),
         (
+            "time",
             "Against time",
-            "Up and to the left is better. Times are medians over seeds, of fits that may have "
+            "Means over the conditions that all of these models have finished. The fits may have "
             "shared a machine.",
-            _against_time(measured, measure),
+            _against_time(trials, TEST if measure.is_time else measure),
         ),
         (
+            "edge-scores",
             "Distributions of edge scores",
             "Each curve has an area of 1. Dashed lines mark the means.",
-            _distributions(measured),
+            _distributions(trials),
         ),
     ]
-    found = []
-    for title, note, drawn in every:
-        charts = list(drawn)
-        if len(charts) > _MOST_CHARTS:
+    found, fairness = [], fairness_notes(plan, trials)
+    for name, heading, note, drawn in every:
+        if len(charts := list(drawn)) > _MOST_CHARTS:
             note += f" These are the first {_MOST_CHARTS} of {len(charts)}; --only picks others."
-        found.append(Gallery(title, note, charts[:_MOST_CHARTS]))
+        found.append(Gallery(name, heading, " ".join([note, *fairness]), charts[:_MOST_CHARTS]))
     return [gallery for gallery in found if gallery.charts]
 
 
-def _curves(results: Sequence[Result], measure: Measure, axis: str) -> Iterator[Chart]:
+def _by_condition(cells: pd.DataFrame, y_label: str) -> Iterator[Chart]:
+    """A dataset's whole table in one picture, if that stays readable."""
+    name = condition_namer(cells)
+    for dataset, own in groups(cells, "dataset"):
+        conditions = own.groupby(CONDITION, sort=False)
+        if conditions.ngroups > 1 and len(own) <= _MOST_DOTS:
+            series = _lines(own.assign(x=conditions.ngroup(), line=own.model))
+            rows = [name(["", *condition[1:]]) for condition, _ in groups(own, CONDITION)]
+            yield Chart(dataset, y_label, "", series, "dots", rows)
+
+
+def _curves(cells: pd.DataFrame, y_label: str, axis: str) -> Iterator[Chart]:
     """The measure against the number that varies along one axis, with all else held still."""
-    name, held = condition_namer(results), [each for each in AXES[:3] if each != axis]
-
-    def panel(result: Result) -> tuple[str, ...]:
-        return tuple(result.cell.place[each].label for each in held)
-
-    for rivals in grouped(results, panel).values():
-        varied = [each for each in rivals if each.cell.place[axis].setting]
-        families = grouped(varied, lambda each: _family(each, axis))
-        for (family, setting), own in families.items():
-            if setting == "rate":
-                models = {each.cell.model.label for each in own}
-                clean = [each for each in rivals if each.cell.noise.name == CLEAN]
-                own += [each for each in clean if each.cell.model.label in models]
-            lines = grouped(
-                own, lambda r: r.cell.model.family if axis == "model" else r.cell.model.label
-            )
-            series = [_line(label, points, measure, axis) for label, points in lines.items()]
-            if any(len(set(line.x)) > 1 for line in series):
-                place = own[0].cell.place
-                title = name([family if each == axis else place[each].label for each in AXES[:3]])
+    name, held = condition_namer(cells), [each for each in CONDITION if each != axis]
+    choices = [cell.place[axis] for cell in cells.cell]
+    cells = cells.assign(
+        family=["" if axis == "model" else choice.family for choice in choices],
+        setting=[choice.setting for choice in choices],
+        x=[choice.value if choice.rate is None else 100 * choice.rate for choice in choices],
+        line=[choice.family for choice in choices] if axis == "model" else cells.model,
+        clean=[choice.name == CLEAN for choice in choices],
+    )
+    for _, panel in groups(cells, held):
+        for (family, setting), own in groups(panel, ["family", "setting"]):
+            first: Cell = own.cell.iloc[0]
+            if setting == "rate" and "+" not in first.noise.name:  # A chain is noisy at rate 0.
+                own = pd.concat([own, panel[panel.clean & panel.model.isin(own.model)]])
+            if own.groupby("line").x.nunique().max() > 1:
+                place = first.place
+                title = name([family if each == axis else place[each].label for each in CONDITION])
                 x_label = "Noise rate (%)" if setting == "rate" else setting
                 kind: Literal["curve", "steps"] = "curve" if setting == "rate" else "steps"
-                yield Chart(title, x_label, measure.title(own), series, kind)
+                yield Chart(title, x_label, y_label, _lines(own), kind)
 
 
-def _family(result: Result, axis: str) -> tuple[str, str]:
-    choice = result.cell.place[axis]
-    return "" if axis == "model" else choice.family, choice.setting or ""
+def _lines(cells: pd.DataFrame) -> list[Series]:
+    lines = []
+    for name, points in groups(cells, "line"):
+        x, y, spread = points.sort_values("x")[["x", "mean", "std"]].fillna(0).to_numpy().T.tolist()
+        lines.append(Series(name, x, y, spread, highlight=points.cell.iloc[0].highlight))
+    return lines
 
 
-def _line(name: str, results: Sequence[Result], measure: Measure, axis: str) -> Series:
-    def x(result: Result) -> float:
-        choice = result.cell.place[axis]
-        return 100 * choice.rate if choice.rate is not None else choice.value or 0.0
-
-    points = sorted(results, key=x)
-    means = [measure.mean(point) or 0.0 for point in points]
-    return Series(name, list(map(x, points)), means, [measure.spread(p) or 0.0 for p in points])
-
-
-def _against_time(results: Sequence[Result], measure: Measure) -> Iterator[Chart]:
-    name, score = condition_namer(results), Measure("test") if measure.is_time else measure
-    for condition, rivals in by_condition(results).items():
+def _against_time(trials: pd.DataFrame, score: Measure) -> Iterator[Chart]:
+    own = {cell.model.label for cell in trials.cell if cell.highlight}
+    for _, task in trials.groupby("links"):
+        means = over_shared_conditions(task, [score, SECONDS]).dropna()
         series = [
-            Series(
-                each.cell.model.label,
-                [statistics.median(SECONDS.values(each).values())],
-                [mean],
-                [score.spread(each) or 0.0],
-            )
-            for each in rivals
-            if (mean := score.mean(each)) is not None
+            Series(str(model), [seconds], [value * score.scale], [0], highlight=model in own)
+            for model, value, seconds, _ in means.itertuples()
         ]
         if series:
+            title = ", ".join(task.dataset.unique())
+            yield Chart(title, SECONDS.title, score.title_for(task.links), series, "scatter")
+
+
+def _distributions(trials: pd.DataFrame) -> Iterator[Chart]:
+    name = condition_namer(trials)
+    for (*condition, model), own in groups(trials, PLACE):
+        pooled = pooled_histograms(own.outcome)
+        for score in dict.fromkeys(each.score for each in pooled):
+            series = [_density(each) for each in pooled if each.score == score]
             yield Chart(
-                name(condition), "Seconds for a fit", score.title(rivals), series, "scatter"
+                f"{model}'s {score}: {name(condition)}", score, "Density", series, "density"
             )
-
-
-def _distributions(results: Sequence[Result]) -> Iterator[Chart]:
-    name = condition_namer(results)
-    for result in results:
-        for score, own in grouped(pooled_histograms(result), lambda each: each.score).items():
-            title = f"{result.cell.model.label}'s {score}: {name(result.cell.condition)}"
-            yield Chart(title, score, "Density", list(map(_density, own)), "density")
 
 
 def _density(histogram: Histogram) -> Series:

@@ -1,12 +1,14 @@
 """A report's content, apart from any format. All of its strings are plain text."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 PAPER = "paper"
 """The heading of a column of published figures."""
 
-Style = Literal["", "best", "paper", "absent", "failed"]
+Style = Literal["", "best", "own", "paper", "absent", "failed"]
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,8 @@ class Text:
 
     @property
     def plain(self) -> str:
-        """For a terminal, where a star stands in for bold type."""
-        return self.value + " *" * (self.style == "best")
+        """For a terminal, where signs stand in for bold type."""
+        return "> " * (self.style == "own") + self.value + " *" * (self.style == "best")
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,31 @@ class Table:
     rows: list[list[Text]]
     labels: int = 1
     """How many of the first columns hold words. The rest hold numbers."""
+    headings: list[tuple[str, ...]] = field(default_factory=list)
+    """The header on several levels, for formats that can group columns: a path for each."""
+    footer: list[list[Text]] = field(default_factory=list)
+
+    @property
+    def heading_rows(self) -> list[list[tuple[str, int]]]:
+        """Each level's headings, with the number of columns that each spans."""
+        paths = self.headings or [(name,) for name in self.header]
+        rows = [
+            [(path[-1], len(list(run))) for path, run in itertools.groupby(p[:end] for p in paths)]
+            for end in range(1, len(paths[0]))
+        ]
+        groups = [row for row in rows if any(name for name, _ in row)]
+        return [*groups, [(path[-1], 1) for path in paths]]
+
+    def widths(self, header: Sequence[str]) -> list[int]:
+        """The characters that each column needs under this header."""
+        rows = [*self.rows, *self.footer]
+        return [
+            max(len(name), *(len(row[i].plain) for row in rows)) for i, name in enumerate(header)
+        ]
 
     def cut(self, width: int) -> list["Table"]:
         """Parts that each fit a terminal, with a paper's column kept beside ours."""
-        needs = [
-            3 + max(len(name), *(len(row[column].plain) for row in self.rows))
-            for column, name in enumerate(self.header)
-        ]
+        needs = [3 + each for each in self.widths(self.header)]
         words = list(range(self.labels))
         parts = [words.copy()]
         for column in range(self.labels, len(self.header)):
@@ -52,6 +72,7 @@ class Table:
                 self,
                 header=[self.header[column] for column in part],
                 rows=[[row[column] for column in part] for row in self.rows],
+                footer=[[row[column] for column in part] for row in self.footer],
             )
             for part in parts
         ]

@@ -1,10 +1,14 @@
 """Markdown and LaTeX. Every string is escaped on the way in, so that text stays text."""
 
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 
 from noisygraph.experiments.reports.document import Section, Table, Text
 from noisygraph.text import escape_markdown, one_line
+
+_COLUMN_CHARACTERS = 60
+"""About what one column of a two-column paper holds. A wider table spans both."""
 
 # pdfLaTeX stops at these, and labels often hold them. It has no command for the other capitals.
 _COMMANDS = (
@@ -25,6 +29,8 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         "±": r"$\pm$",
         "−": "$-$",
+        "†": r"$^\dagger$",
+        "‡": r"$^\ddagger$",
         "[": "{[}",  # After a row's end, these two would be read as its options.
         "*": "{*}",
     }
@@ -44,10 +50,31 @@ def to_markdown(title: str, introduction: Sequence[str], sections: Sequence[Sect
 
 def to_latex(title: str, sections: Sequence[Section]) -> str:
     """The tables are labelled tab:TITLE-1, tab:TITLE-2 and so on."""
-    stem = "-".join(re.findall(r"[a-z0-9]+", title.lower())) or "report"
     parts = [(table, section) for section in sections for table in section.tables]
-    tables = [_latex_table(*part, f"tab:{stem}-{number}") for number, part in enumerate(parts, 1)]
+    tables = [_latex_table(*part, f"tab:{_stem(title)}-{n}") for n, part in enumerate(parts, 1)]
     return "\n\n".join([r"% These tables need \usepackage{booktabs,graphicx}.", *tables]) + "\n"
+
+
+def latex_figure(title: str, name: str, caption: str) -> str:
+    """A chart's PDF with its caption, labelled fig:TITLE-NAME."""
+    lines = [
+        r"% This needs \usepackage{graphicx}, and its own folder in \graphicspath.",
+        r"\begin{figure}[htbp]",
+        r"\centering",
+        _within_the_line(rf"\includegraphics{{{name}.pdf}}"),
+        rf"\caption{{{_latex(caption)}}}",
+        rf"\label{{fig:{_stem(title)}-{name}}}",
+        r"\end{figure}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _stem(title: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", title.lower())) or "report"
+
+
+def _within_the_line(content: str) -> str:
+    return rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{content}}}"
 
 
 def _markdown_table(table: Table) -> str:
@@ -55,11 +82,11 @@ def _markdown_table(table: Table) -> str:
         return f"| {' | '.join(values)} |"
 
     def styled(text: Text) -> str:
-        mark = {"best": "**", "paper": "*"}.get(text.style, "") if text.value else ""
+        mark = {"best": "**", "own": "**", "paper": "*"}.get(text.style, "") if text.value else ""
         return f"{mark}{escape_markdown(text.value)}{mark}"
 
     rule = ["---"] * table.labels + ["---:"] * (len(table.header) - table.labels)
-    rows = (line(map(styled, row)) for row in table.rows)
+    rows = (line(map(styled, row)) for row in [*table.rows, *table.footer])
     return "\n".join([line(map(escape_markdown, table.header)), line(rule), *rows])
 
 
@@ -72,26 +99,34 @@ def _latex_table(table: Table, section: Section, label: str) -> str:
         return " & ".join(values) + r" \\"
 
     def styled(text: Text) -> str:
+        if text.style == "own":
+            return f"\\bfseries\n{_latex(text.value)}"
         command = {"best": r"\textbf", "paper": r"\textit"}.get(text.style)
         return f"{command}{{{_latex(text.value)}}}" if command else _latex(text.value)
 
-    caption = " ".join(
-        [": ".join(filter(None, [section.title, table.title])) + ".", *section.notes]
+    *groups, header = table.heading_rows
+    names = [name for name, _ in header]
+    columns = "l" * table.labels + "c" * (len(names) - table.labels)
+    lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
+    for row in groups:
+        lines.append(line(rf"\multicolumn{{{span}}}{{c}}{{{_latex(name)}}}" for name, span in row))
+        spans = zip(row, itertools.accumulate(span for _, span in row), strict=True)
+        lines += [
+            rf"\cmidrule(lr){{{end - span + 1}-{end}}}" for (name, span), end in spans if name
+        ]
+    lines.append(line(map(_latex, names)))
+    for rows in filter(None, [table.rows, table.footer]):
+        lines += [r"\midrule", *(line(map(styled, row)) for row in rows)]
+    title = ": ".join(filter(None, [section.title, table.title]))
+    wide = sum(width + 2 for width in table.widths(names)) > _COLUMN_CHARACTERS
+    return "\n".join(
+        [
+            r"\begin{table*}[tp]" if wide else r"\begin{table}[htbp]",
+            r"\centering\small\setlength{\tabcolsep}{4pt}",
+            rf"\caption{{{_latex(' '.join([f'{title}.', *section.notes]))}}}",
+            rf"\label{{{label}}}",
+            r"\smallskip",
+            _within_the_line("\n".join(["%", *lines, r"\bottomrule", r"\end{tabular}"])),
+            r"\end{table*}" if wide else r"\end{table}",
+        ]
     )
-    columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
-    lines = [
-        r"\begin{table}[htbp]",
-        r"\centering\small",
-        rf"\caption{{{_latex(caption)}}}",
-        rf"\label{{{label}}}",
-        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        rf"\begin{{tabular}}{{{columns}}}",
-        r"\toprule",
-        line(map(_latex, table.header)),
-        r"\midrule",
-        *(line(map(styled, row)) for row in table.rows),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines)

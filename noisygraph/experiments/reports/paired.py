@@ -3,50 +3,29 @@
 import math
 import statistics
 from collections.abc import Sequence
-from dataclasses import dataclass
 
+import pandas as pd
 from scipy.special import stdtr
 
-from noisygraph.experiments.reports.results import Measure, Result, by_condition
+from noisygraph.experiments.reports.measures import Measure
+from noisygraph.experiments.reports.results import CONDITION, PLACE
 
 LEVEL = 0.05
 
 
-@dataclass(frozen=True)
-class Comparison:
-    """One model against the best, on the seeds that both finished."""
-
-    result: Result
-    best: Result
-    pairs: int
-    difference: float
-    p: float | None
-    p_holm: float | None
-
-    @property
-    def significant(self) -> bool:
-        return self.p_holm is not None and self.p_holm < LEVEL
-
-
-def compare(results: Sequence[Result], measure: Measure) -> list[Comparison]:
-    """Two-sided paired t-tests. Holm's correction covers the tests of one condition."""
-    comparisons = []
-    for rivals in by_condition(results).values():
-        if (best := measure.best(rivals)) is None:
-            continue
-        top = measure.values(best)
-        gaps = [
-            (rival, [x - top[seed] for seed, x in measure.values(rival).items() if seed in top])
-            for rival in rivals
-            if rival is not best
+def compare(trials: pd.DataFrame, measure: Measure) -> pd.DataFrame:
+    """Two-sided t-tests on the seeds that both models finished, corrected within each condition."""
+    rows = []
+    for condition, own in trials.dropna(subset=measure.name).groupby(CONDITION, sort=False):
+        scores = own.pivot(index="seed", columns="model", values=measure.name)[own.model.unique()]
+        best = scores.mean().idxmin() if measure.lower_is_better else scores.mean().idxmax()
+        gaps = scores.drop(columns=best).sub(scores[best], axis=0).dropna(axis=1, how="all")
+        raw = [paired_p(gaps[model].dropna().tolist()) for model in gaps]
+        rows += [
+            (*condition, model, best, int(gaps[model].count()), gaps[model].mean(), p, adjusted)
+            for model, p, adjusted in zip(gaps, raw, holm(raw), strict=True)
         ]
-        gaps = [(rival, differences) for rival, differences in gaps if differences]
-        raw = [paired_p(differences) for _, differences in gaps]
-        comparisons += [
-            Comparison(rival, best, len(differences), statistics.fmean(differences), p, adjusted)
-            for (rival, differences), p, adjusted in zip(gaps, raw, holm(raw), strict=True)
-        ]
-    return comparisons
+    return pd.DataFrame(rows, columns=[*PLACE, "best", "pairs", "difference", "p", "p_holm"])
 
 
 def paired_p(differences: Sequence[float]) -> float | None:

@@ -1,131 +1,126 @@
 """The tables that follow the main ones: a ranking, paired tests, edge scores and failures."""
 
-import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from noisygraph.experiments.records import Histogram
+from noisygraph.experiments.records import Histogram, Outcome, ResolvedPlan
+from noisygraph.experiments.reports.captions import fairness_notes
 from noisygraph.experiments.reports.document import Section, Table, Text
-from noisygraph.experiments.reports.paired import LEVEL, Comparison
+from noisygraph.experiments.reports.measures import SECONDS, TEST, VALIDATION, Measure
+from noisygraph.experiments.reports.paired import LEVEL
 from noisygraph.experiments.reports.results import (
-    SECONDS,
-    TEST,
-    VALIDATION,
-    Measure,
-    Result,
-    by_condition,
+    CONDITION,
+    PLACE,
     condition_namer,
-    grouped,
+    groups,
+    over_shared_conditions,
 )
+from noisygraph.experiments.reports.scores import model_names, pivot_tables
+
+FAILURES = "Failures"
 
 
-def ranking_section(results: Sequence[Result]) -> Section:
+def ranking_section(plan: ResolvedPlan, trials: pd.DataFrame) -> Section:
     """One ranking for node classification, and one for link prediction."""
-    tasks = grouped(results, lambda result: result.cell.links).values()
-    tables = [table for table in map(_ranking, tasks) if len(table.rows) > 1]
+    measures, tables = (VALIDATION, TEST, SECONDS), []
+    names = {name.value: name for name in model_names(trials)}
+    for _, task in trials.groupby("links"):
+        means = over_shared_conditions(task, measures)
+        means = means.sort_values(VALIDATION.name, ascending=False, kind="stable")
+        rows = [
+            [names[str(model)], *(_number(row[each.name], each) for each in measures)]
+            for model, row in means.iterrows()
+        ]
+        if len(rows) > 1:
+            title = f"Over {means.conditions.max()} of {task.groupby(CONDITION).ngroups} conditions"
+            scores = [each.title_for(task.links) for each in measures[:2]]
+            tables.append(Table(title, ["Model", *scores, "Seconds"], rows))
     note = (
         "Means over the conditions that all of these models have finished, in order of validation "
         "score. Choose models by that column, and never by the test score."
     )
-    return Section("Ranking", tables, [note], brief=True)
-
-
-def _ranking(results: Sequence[Result]) -> Table:
-    finished = [result for result in results if SECONDS.values(result)]
-    count = len({result.cell.model.label for result in finished})
-    shared = [rivals for rivals in by_condition(finished).values() if len(rivals) == count]
-    models = grouped((each for rivals in shared for each in rivals), lambda r: r.cell.model.label)
-    measures = VALIDATION, TEST, SECONDS
-    means = {model: [_mean(own, each) for each in measures] for model, own in models.items()}
-    rows = [
-        [Text(model), *map(_number, means[model], measures)]
-        for model in sorted(means, key=lambda model: -(means[model][0] or 0))
-    ]
-    header = ["Model", VALIDATION.title(results), TEST.title(results), "Seconds"]
-    return Table(f"Over {len(shared)} of {len(by_condition(results))} conditions", header, rows)
+    return Section("Ranking", tables, [note, *fairness_notes(plan, trials)], brief=True)
 
 
 def paired_section(
-    results: Sequence[Result], comparisons: Sequence[Comparison], measure: Measure
+    plan: ResolvedPlan, trials: pd.DataFrame, tests: pd.DataFrame, measure: Measure
 ) -> Section:
-    name, tables = condition_namer(results), []
-    header = ["Model", "Difference", "Pairs", "p", "p (Holm)"]
-    for condition, own in grouped(comparisons, lambda each: each.best.cell.condition).items():
-        rows = [
-            [
-                Text(each.result.cell.model.label),
-                Text(("-" if each.difference < 0 else "+") + measure.show(abs(each.difference))),
-                Text(str(each.pairs)),
-                Text(_p(each.p)),
-                Text(_p(each.p_holm), "best" if each.significant else ""),
-            ]
-            for each in sorted(own, key=lambda each: abs(each.difference))
-        ]
-        if any(each.pairs > 1 for each in own):
-            title = f"{name(condition)}: against {own[0].best.cell.model.label}"
-            tables.append(Table(title, header, rows))
-    note = (
-        "Two-sided t-tests against the model with the best mean, paired by seed, with Holm's "
-        f"correction within each table. Bold marks p < {LEVEL}. With few seeds a real gap can "
-        "fail to show, and the best model is picked from the same figures."
+    tests = tests[tests.groupby(CONDITION).pairs.transform("max") > 1]
+    gaps = [(*test[: len(PLACE)], _gap(test, measure)) for test in tests.itertuples(index=False)]
+    winners = tests[[*CONDITION, "best"]].drop_duplicates().itertuples(index=False)
+    texts = pd.DataFrame(
+        [*gaps, *((*each, Text("best")) for each in winners)], columns=[*PLACE, "text"]
     )
-    return Section("Paired tests", tables, [note])
+    cells = trials.drop_duplicates(PLACE)[[*PLACE, "cell"]].merge(texts, on=PLACE)
+    note = (
+        "Each model's gap to the one with the best mean, and in brackets the p-value of a "
+        "two-sided t-test, paired by seed, with Holm's correction within the column. Marked gaps "
+        f"have p < {LEVEL}. With few seeds a real gap can fail to show, and the best model is "
+        "picked from the same figures."
+    )
+    tables = list(pivot_tables(cells)) if len(cells) else []
+    return Section("Paired tests", tables, [note, *fairness_notes(plan, trials)])
 
 
-def edge_score_section(results: Sequence[Result]) -> Section:
-    name = condition_namer(results)
+def edge_score_section(plan: ResolvedPlan, trials: pd.DataFrame) -> Section:
+    name = condition_namer(trials)
     rows = [
-        [
-            *map(Text, [name(result.cell.condition), result.cell.model.label]),
-            *map(Text, [each.score, each.cause, f"{sum(each.counts):,}", f"{each.mean:.3f}"]),
-        ]
-        for result in results
-        for each in pooled_histograms(result)
+        list(map(Text, [name(place[:3]), place[3], h.score, h.cause, *_count_and_mean(h)]))
+        for place, own in groups(trials, PLACE)
+        for h in pooled_histograms(own.outcome)
     ]
     header = ["Condition", "Model", "Score", "Edges", "Count", "Mean"]
     note = "What models learned about the observed edges, by the edges' cause, over all seeds."
-    return Section("Edge scores", [Table("", header, rows, labels=4)] if rows else [], [note])
+    tables = [Table("", header, rows, labels=4)] if rows else []
+    return Section("Edge scores", tables, [note, *fairness_notes(plan, trials)])
 
 
-def failure_section(results: Sequence[Result]) -> Section:
-    name, rows = condition_namer(results), []
-    for result in results:
-        endings = grouped(result.outcomes.items(), lambda trial: (trial[1].status, trial[1].error))
-        for (status, error), trials in endings.items():
-            if error:
-                seeds = ", ".join(str(seed) for seed, _ in trials)
-                place = [name(result.cell.condition), result.cell.model.label, seeds]
-                rows.append([*map(Text, place), Text(status, "failed"), Text(error)])
+def failure_section(trials: pd.DataFrame) -> Section:
+    name = condition_namer(trials)
+    rows = [
+        [
+            *map(Text, [name(place), model, ", ".join(map(str, own.seed))]),
+            *(Text(status, "failed"), Text(error)),
+        ]
+        for (*place, model, status, error), own in groups(trials, [*PLACE, "status", "error"])
+    ]
     header = ["Condition", "Model", "Seeds", "Status", "Cause"]
-    return Section("Failures", [Table("", header, rows, labels=5)] if rows else [], brief=True)
+    return Section(FAILURES, [Table("", header, rows, labels=5)] if rows else [], brief=True)
 
 
-def pooled_histograms(result: Result) -> list[Histogram]:
+def pooled_histograms(outcomes: Iterable[Outcome]) -> list[Histogram]:
     """A cell's edge scores over all seeds. Seeds with other ranges are binned again."""
-    every = [each for outcome in result.outcomes.values() for each in outcome.edge_scores]
+    every = [each for outcome in outcomes for each in outcome.edge_scores]
     pooled = []
-    for of_score in grouped(every, lambda each: each.score).values():
+    for score, cause in dict.fromkeys((each.score, each.cause) for each in every):
+        of_score = [each for each in every if each.score == score]
+        own = [each for each in of_score if each.cause == cause]
         low, high = min(each.low for each in of_score), max(each.high for each in of_score)
-        for own in grouped(of_score, lambda each: each.cause).values():
-            bins = len(own[0].counts)
-            centres = [np.linspace(each.low, each.high, 2 * bins + 1)[1::2] for each in own]
-            weights = np.array([each.counts for each in own])
-            counts = np.histogram(centres, bins, (low, high), weights=weights)[0].tolist()
-            mean = float(np.average([each.mean for each in own], weights=weights.sum(axis=1)))
-            changed = {"low": low, "high": high, "counts": counts, "mean": mean}
-            pooled.append(own[0].model_copy(update=changed))
+        bins = len(own[0].counts)
+        centres = [np.linspace(each.low, each.high, 2 * bins + 1)[1::2] for each in own]
+        weights = np.array([each.counts for each in own])
+        counts = np.histogram(centres, bins, (low, high), weights=weights)[0].tolist()
+        mean = float(np.average([each.mean for each in own], weights=weights.sum(axis=1)))
+        pooled.append(
+            Histogram(score=score, cause=cause, low=low, high=high, counts=counts, mean=mean)
+        )
     return pooled
 
 
-def _mean(results: Sequence[Result], measure: Measure) -> float | None:
-    means = [mean for result in results if (mean := measure.mean(result)) is not None]
-    return statistics.fmean(means) if means else None
+def _count_and_mean(histogram: Histogram) -> tuple[str, str]:
+    return f"{sum(histogram.counts):,}", f"{histogram.mean:.3f}"
 
 
-def _number(value: float | None, measure: Measure) -> Text:
-    return Text("n/a", "absent") if value is None else Text(measure.show(value))
+def _number(value: float, measure: Measure) -> Text:
+    return Text("n/a", "absent") if pd.isna(value) else Text(measure.show(value))
 
 
-def _p(value: float | None) -> str:
-    return "n/a" if value is None else "<0.001" if value < 0.001 else f"{value:.3f}"
+def _gap(test: Any, measure: Measure) -> Text:
+    gap = ("-" if test.difference < 0 else "+") + measure.show(abs(test.difference))
+    if pd.isna(test.p_holm):
+        return Text(f"{gap} (n/a)")
+    p = "<0.001" if test.p_holm < 0.001 else f"{test.p_holm:.3f}"
+    return Text(f"{gap} ({p})", "best" if test.p_holm < LEVEL else "")

@@ -27,7 +27,7 @@ def serve(slot: int) -> None:
 
     while True:
         outcome = perform(Job.model_validate_json(lines.get()), slot, lambda: send(STARTED))
-        send(outcome.model_dump_json().encode() + b"\n")
+        send(outcome.to_json() + b"\n")
 
 
 def _listen(requests: BinaryIO, lines: "queue.SimpleQueue[bytes]") -> None:

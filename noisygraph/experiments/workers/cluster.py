@@ -24,12 +24,12 @@ _POOLS: dict[int, Pool] = {}
 class ClusterRunner:
     """One job for each thread of each Dask worker or, if they declare GPUs, for each GPU."""
 
-    def __init__(self, address: str, threads: int, device: str, shared: Sequence[str]) -> None:
+    def __init__(self, address: str, threads: int, device: str) -> None:
         try:
             from distributed import Client
         except ImportError:
             raise InputError(
-                "--cluster needs Dask. Run: pip install 'noisygraph[cluster]'"
+                "`cluster` needs Dask. Run: pip install 'noisygraph[cluster]'"
             ) from None
         self._address, self._threads = address, threads
         self._running: set[Any] = set()
@@ -41,8 +41,8 @@ class ClusterRunner:
                 "give the address that it prints."
             ) from None
         try:
-            self._check_workers(shared)
-            self._device = self._choose(device.lower())
+            self._wait_for_a_worker()
+            self.device = self._choose(device.lower())
         except BaseException:
             self._client.close()
             raise
@@ -50,13 +50,23 @@ class ClusterRunner:
     @property
     def slots(self) -> int:
         """Asked anew each time, since workers come and go."""
-        if self._device == "cpu":
+        if self.device == "cpu":
             return max(1, sum(worker["nthreads"] for worker in self._workers()))
         return max(1, self._gpus())
 
+    def start(self, trials: int, shared: Sequence[str]) -> None:
+        for worker, unseen in self._client.run(_unseen, list(shared), on_error="return").items():
+            if isinstance(unseen, Exception):
+                raise InputError(f"The worker {worker} cannot run noisygraph. Install it there.")
+            if unseen:
+                raise InputError(
+                    f"The worker {worker} cannot see {unseen[0]}. Keep `out` and the plan's files "
+                    "in a folder that has the same path on every machine."
+                )
+
     def submit(self, job: Job, finished: Callable[[Collect], None]) -> None:
-        placed = job.model_copy(update={"device": self._device}).model_dump_json()
-        resources = None if self._device == "cpu" else {_GPU: 1}
+        placed = job.model_copy(update={"device": self.device}).model_dump_json()
+        resources = None if self.device == "cpu" else {_GPU: 1}
         future = self._client.submit(_run, placed, self._threads, resources=resources, pure=False)
         self._running.add(future)  # Dask drops a task once nothing refers to its future.
         future.add_done_callback(lambda done: finished(partial(self._collect, done)))
@@ -70,7 +80,7 @@ class ClusterRunner:
 
         self._running.discard(future)
         try:
-            return Outcome.model_validate_json(future.result())
+            return Outcome.from_json(future.result())
         except KilledWorker:
             return Outcome(status="crashed", error="Several Dask workers in a row died on it.")
         except (CancelledError, OSError):
@@ -86,25 +96,17 @@ class ClusterRunner:
     def _gpus(self) -> int:
         return sum(int(worker["resources"].get(_GPU, 0)) for worker in self._workers())
 
-    def _check_workers(self, shared: Sequence[str]) -> None:
+    def _wait_for_a_worker(self) -> None:
         try:
             self._client.wait_for_workers(1, timeout=_CONNECT_SECONDS * 3)
         except TimeoutError:
             raise InputError(
                 f"The cluster has no worker. Start one with `dask worker {self._address}`."
             ) from None
-        for worker, unseen in self._client.run(_unseen, list(shared), on_error="return").items():
-            if isinstance(unseen, Exception):
-                raise InputError(f"The worker {worker} cannot run noisygraph. Install it there.")
-            if unseen:
-                raise InputError(
-                    f"The worker {worker} cannot see {unseen[0]}. Keep --out and the plan's files "
-                    "in a folder that has the same path on every machine."
-                )
 
     def _choose(self, device: str) -> str:
         if device not in ("auto", "cpu", "cuda"):
-            raise InputError(f"A cluster's --device is auto, cpu or cuda, not {device!r}.")
+            raise InputError(f"A cluster's `device` is auto, cpu or cuda, not {device!r}.")
         if device == "cuda" and not self._gpus():
             raise InputError(f"No worker declares a GPU. Start them with --resources {_GPU}=N.")
         return "cuda" if device != "cpu" and self._gpus() else "cpu"
@@ -116,9 +118,9 @@ class ClusterRunner:
         )
 
 
-def _run(job: str, threads: int) -> str:
+def _run(job: str, threads: int) -> bytes:
     pool = _POOLS.setdefault(threads, Pool(threads))
-    return pool.run(Job.model_validate_json(job)).model_dump_json()
+    return pool.run(Job.model_validate_json(job)).to_json()
 
 
 def _unseen(paths: Sequence[str]) -> list[str]:

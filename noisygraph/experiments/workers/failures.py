@@ -7,8 +7,8 @@ from pathlib import Path
 
 from noisygraph.experiments.records import Outcome
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.memory import is_out_of_memory
 
-_OUT_OF_MEMORY = re.compile(r"out of memory|can't allocate memory|not enough memory|GB of memory")
 _FOLDERS = re.compile(r"""(?<![^\s'"(\[=])(?:[A-Za-z]:)?[\\/](?:[^\s\\/'"]+[\\/])+""")
 _LONGEST = 400
 
@@ -22,10 +22,9 @@ def failure(error: BaseException, local: Iterable[str] = ()) -> Outcome:
     for path in filter(None, local):
         message = message.replace(str(Path(path).parent / "_")[:-1], "")
     message = _FOLDERS.sub("", " ".join(message[: 4 * _LONGEST].split()))[:_LONGEST]
-    memory = isinstance(error, MemoryError) or _OUT_OF_MEMORY.search(message)
     if not isinstance(error, InputError):
         frames = traceback.extract_tb(error.__traceback__)
         own = [frame for frame in frames if "site-packages" not in frame.filename] or frames
         place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
         message = f"{type(error).__name__}: {message}{place}"
-    return Outcome(status="out of memory" if memory else "failed", error=message)
+    return Outcome(status="out of memory" if is_out_of_memory(error) else "failed", error=message)

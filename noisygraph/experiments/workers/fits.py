@@ -1,123 +1,131 @@
-"""The two kinds of fit: one for a search, which sees no test data, and one for a table."""
+"""A fit for a search, which sees no test data; a fit for a table; and a later test of that fit."""
 
-import itertools
 import time
-from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
+import safetensors.torch
 import torch
+from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
-from noisygraph.experiments.records import CLEAN, Histogram, Outcome, Stage
-from noisygraph.experiments.search import SCORE
-from noisygraph.snapshots import pairs, statistics
-from noisygraph.snapshots.arrays import Ints
-from noisygraph.snapshots.graph import Graph
+from noisygraph.experiments.folder import write_whole
+from noisygraph.experiments.predictions import Predictions
+from noisygraph.experiments.records import Outcome
+from noisygraph.experiments.search import SCORE, Pruned, Pruner
+from noisygraph.experiments.workers.summaries import histograms_by_cause, summarise_curve
+from noisygraph.noisegen.realised import realised_noise
+from noisygraph.snapshots.graph import Graph, Split
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.zoo import fitting
+from noisygraph.zoo.checkpoint import Checkpoint, Schema
 from noisygraph.zoo.devices import seeded
-from noisygraph.zoo.evaluator import observe, validator
+from noisygraph.zoo.evaluator import evaluate, validator
+from noisygraph.zoo.links import link_logits
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.prediction import EdgeScores, Validator
+from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.runs import fit_and_score
 from noisygraph.zoo.settings import Training
-from noisygraph.zoo.trainer import Epoch
-
-_CURVE_POINTS = 25
-_BINS = 40
 
 
-def require_validator(graph: Graph, device: torch.device) -> Validator:
-    """The scorer of the validation set, or a refusal to tune without one."""
-    if validate := validator(graph, observe(graph, device)[0]):
-        return validate
-    raise InputError(
-        "The snapshot has no validation set, and tuning never looks at test data. "
-        "Make one with `noisygraph split`, such as --scheme 1:1:8."
-    )
+def require_validation_set(graph: Graph) -> None:
+    parts = graph.split[graph.labelled(*Split)] if graph.links is None else graph.links.split
+    if Split.VAL not in parts:
+        raise InputError(
+            "The snapshot has no validation set, and tuning never looks at test data. "
+            "Make one with a new split, such as 1:1:8."
+        )
 
 
 def validation_fit(
-    graph: Graph, model: type[Model], settings: Training, seed: int, device: torch.device
+    graph: Graph,
+    model: type[Model],
+    settings: Training,
+    seed: int,
+    device: torch.device,
+    earlier_curves: list[dict[int, float]] | None = None,
 ) -> Outcome:
-    """Fit, and score on the validation set. No test score is computed."""
-    validate = require_validator(graph, device)
+    """Fit, and score on the validation set. With `earlier_curves`, the fit may be pruned."""
+    require_validation_set(graph)
+    graph = fitting.visible(graph)
+    pruner = None if earlier_curves is None else Pruner(earlier_curves)
     start = time.perf_counter()
-    prediction = fitting.predict(fitting.fit(graph, model, settings, seed, device), seed)
-    seconds = time.perf_counter() - start
-    return Outcome(status="done", metrics={SCORE: validate(prediction).value}, fit_seconds=seconds)
+    try:
+        fitted = fitting.fit(graph, model, settings, seed, device, pruner)
+    except Pruned as pruned:
+        outcome = Outcome(status="pruned", metrics={SCORE: pruned.best})
+    else:
+        validate = validator(graph, fitted.graph)
+        score = validate(fitting.predict(fitted, seed)).value if validate else None
+        outcome = Outcome(status="done", metrics={SCORE: score})
+    seconds, curve = time.perf_counter() - start, pruner.best_so_far if pruner else {}
+    return replace(outcome, model=model.name, fit_seconds=seconds, best_so_far=curve)
 
 
 def scored_fit(
-    snapshot: Snapshot, model: type[Model], settings: Training, seed: int, device: torch.device
+    snapshot: Snapshot,
+    model: type[Model],
+    settings: Training,
+    seed: int,
+    device: torch.device,
+    predictions: Path,
+    weights: Path | None,
 ) -> Outcome:
-    """Fit and evaluate. What the model learned is kept only in summary."""
-    record, fitted, _ = fit_and_score(snapshot, model, settings, seed, device)
-    with seeded(seed, device), torch.no_grad():
+    """Fit and evaluate. The weights are kept only if a file is given for them."""
+    record, fitted, prediction = fit_and_score(snapshot, model, settings, seed, device)
+    if weights is not None:
+        _save_checkpoint(Checkpoint.of(snapshot.graph, fitted, seed), weights)
+    outcome = Outcome(status="done", curve=summarise_curve(fitted.curve), **vars(record))
+    return _completed(outcome, snapshot, fitted, prediction, predictions)
+
+
+def scored_test(snapshot: Snapshot, fitted: Model, seed: int, predictions: Path) -> Outcome:
+    """Evaluate a model that was fitted on another graph."""
+    prediction = fitting.predict(fitted, seed)
+    metrics = evaluate(snapshot, fitted.graph, prediction)
+    outcome = Outcome(
+        status="done", model=fitted.name, seed=seed, metrics=metrics, notes=fitted.notes
+    )
+    return _completed(outcome, snapshot, fitted, prediction, predictions)
+
+
+def load_checkpoint(file: Path, model: type[Model], settings: Training, seed: int) -> Checkpoint:
+    with safetensors.safe_open(file, "pt") as stored:
+        schema = TypeAdapter(Schema).validate_json(stored.metadata()["schema"])
+    return Checkpoint(model, settings, seed, safetensors.torch.load_file(file), schema)
+
+
+def _save_checkpoint(checkpoint: Checkpoint, file: Path) -> None:
+    state = {name: value.cpu().contiguous() for name, value in checkpoint.state.items()}
+    schema = TypeAdapter(Schema).dump_json(checkpoint.schema).decode()
+    write_whole(file, safetensors.torch.save(state, {"schema": schema}))
+
+
+def _completed(
+    outcome: Outcome, snapshot: Snapshot, fitted: Model, prediction: Prediction, file: Path
+) -> Outcome:
+    """Save the test predictions, and add what the noise changed and the model made of the edges."""
+    _test_predictions(snapshot.graph, fitted, prediction).save(file)
+    with seeded(outcome.seed, fitted.graph.device), torch.no_grad():
         edge_scores = fitted.eval().edge_scores()
-    return Outcome(
-        status="done",
-        metrics=record.metrics,
-        fit_seconds=record.fit_seconds,
-        device=device.type,
-        notes=to_jsonable_python(record.notes, fallback=str),
-        curve=summarise_curve(fitted.curve),
+    return replace(
+        outcome,
+        device=fitted.graph.device.type,
+        notes=to_jsonable_python(outcome.notes, fallback=str),
+        realised=realised_noise(snapshot),
         edge_scores=histograms_by_cause(snapshot, edge_scores) if edge_scores else [],
     )
 
 
-def summarise_curve(curve: Sequence[Epoch]) -> list[Stage]:
-    stages = []
-    for name, run in itertools.groupby(curve, lambda epoch: epoch.stage):
-        rows = list(run)
-        chosen = np.unique(np.linspace(0, len(rows) - 1, _CURVE_POINTS).round().astype(int))
-        kept = [row.epoch for row in rows if row.kept]
-        points = [(rows[i].epoch, rows[i].loss, rows[i].val_score) for i in chosen]
-        stages.append(
-            Stage(name=name, epochs=len(rows), kept_epoch=kept[-1] if kept else None, points=points)
-        )
-    return stages
-
-
-def histograms_by_cause(snapshot: Snapshot, edge_scores: EdgeScores) -> list[Histogram]:
-    """Each score over the observed edges, apart for the clean ones and for each noise's."""
-    source, target = (end.cpu().numpy() for end in (edge_scores.source, edge_scores.target))
-    names, cause = _causes(snapshot, np.minimum(source, target), np.maximum(source, target))
-    histograms = []
-    for score, tensor in edge_scores.scores.items():
-        if not tensor.is_floating_point():
-            continue  # A flag, not a score.
-        values = tensor.detach().cpu().double().numpy()
-        scored = np.isfinite(values) & (cause >= 0)
-        values, causes = values[scored], cause[scored]
-        # Rounding keeps a cosine of 1.0000001 from widening the usual range, 0 to 1.
-        low, high = (round(float(end), 4) for end in (values.min(initial=0), values.max(initial=1)))
-        for number in np.unique(causes):
-            own = values[causes == number]
-            counts = np.histogram(own.clip(low, high), _BINS, (low, high))[0].tolist()
-            histograms.append(
-                Histogram(
-                    score=score,
-                    cause=names[number],
-                    low=low,
-                    high=high,
-                    counts=counts,
-                    mean=own.mean(),
-                )
-            )
-    return histograms
-
-
-def _causes(snapshot: Snapshot, first: Ints, second: Ints) -> tuple[list[str], Ints]:
-    """The causes' names, and each pair's place among them: -1 if it is not an observed edge."""
-    edges = pairs.encode(snapshot.graph.edges)
-    names = list(dict.fromkeys([CLEAN, *(change.cause for change in snapshot.changes)]))
-    origins = statistics.edge_origins(snapshot)
-    of_edge = np.zeros(len(edges), dtype=np.int64)
-    for stage, change in enumerate(snapshot.changes):
-        of_edge[origins == stage] = names.index(change.cause)
-    codes = pairs.encode(np.stack([first, second], axis=1).astype(np.int64))
-    position = np.searchsorted(edges, codes)
-    found = np.append(edges, -1)[position] == codes
-    return names, np.where(found, np.append(of_edge, -1)[position], -1)
+def _test_predictions(graph: Graph, fitted: Model, prediction: Prediction) -> Predictions:
+    if graph.links is None or prediction.embedding is None:
+        nodes = graph.labelled(Split.TEST)
+        logits = prediction.logits.detach().float().cpu().numpy()[nodes]
+        return Predictions(graph.labels[nodes], logits, graph.class_names)
+    tested = graph.links.split == Split.TEST
+    pairs = fitted.graph.pattern(graph.links.pairs[tested])
+    scores = link_logits(prediction.embedding.detach(), pairs).cpu().numpy()
+    logits = np.stack([np.zeros_like(scores), scores], axis=1)
+    return Predictions(graph.links.is_edge[tested].astype(np.int64), logits, ("no edge", "edge"))

@@ -1,6 +1,6 @@
 """Running jobs on this machine."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol
 
@@ -16,8 +16,15 @@ class Runner(Protocol):
     """Where a sweep's jobs go."""
 
     @property
+    def device(self) -> str:
+        """The kind of device that fits run on: "cpu" or "cuda"."""
+
+    @property
     def slots(self) -> int:
         """How many jobs can run at once."""
+
+    def start(self, trials: int, shared: Sequence[str]) -> None:
+        """Get ready for so many trials, whose workers must see the `shared` paths."""
 
     def submit(self, job: Job, finished: Callable[[Collect], None]) -> None:
         """Start a job. Another thread calls `finished` when it ends."""
@@ -29,7 +36,7 @@ class Runner(Protocol):
 class LocalRunner:
     """By default, one single-threaded worker for each core, or one worker for each GPU."""
 
-    def __init__(self, workers: int | None, threads: int, device: str, trials: int) -> None:
+    def __init__(self, workers: int | None, threads: int, device: str) -> None:
         import joblib  # type: ignore[import-untyped]
         import torch
 
@@ -39,16 +46,19 @@ class LocalRunner:
         if threads > 1 and (workers or 1) * threads > cores:
             raise InputError(
                 f"{workers or 1} workers of {threads} threads would crowd this machine's {cores} "
-                "cores. Lower --workers or --threads."
+                "cores. Lower `workers` or `threads`."
             )
         gpus = torch.cuda.device_count() if chosen.index is None else 1
         usual = gpus if chosen.type == "cuda" else cores // threads
-        self.slots, self._device = min(workers or usual, trials), device
+        self.slots, self.device, self._placed = workers or usual, chosen.type, str(chosen)
         self._pool, self._watchers = Pool(threads), ThreadPoolExecutor(self.slots)
+
+    def start(self, trials: int, shared: Sequence[str]) -> None:
+        self.slots = min(self.slots, trials)
         self._pool.start(self.slots)
 
     def submit(self, job: Job, finished: Callable[[Collect], None]) -> None:
-        placed = job.model_copy(update={"device": self._device})
+        placed = job.model_copy(update={"device": self._placed})
         future: Future[Outcome] = self._watchers.submit(self._pool.run, placed)
         future.add_done_callback(lambda done: finished(done.result))
 

@@ -1,4 +1,4 @@
-"""Worker processes, each watched so that its crash, time-out or greed marks only its own job.
+"""Worker processes, each watched so that a crash or a passed limit marks only its own job.
 
 They are fresh interpreters that run a module of ours. Unlike those of `multiprocessing`, they
 never import the caller's script, and one can be killed without breaking the rest.
@@ -12,6 +12,7 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO
 
 import psutil
@@ -52,9 +53,10 @@ class Worker:
                 requests.write(job.model_dump_json().encode() + b"\n")
                 requests.flush()
         outcome = self._watch(job)
-        if outcome.status not in ("done", "failed") or "CUDA" in (outcome.error or ""):
+        harmless = outcome.status == "failed" and job.device == "cpu"
+        if outcome.status not in ("done", "pruned") and not harmless:
             self.stop()  # Its memory or its device may be in a bad state.
-        return outcome.model_copy(update={"job_seconds": time.monotonic() - start})
+        return replace(outcome, job_seconds=time.monotonic() - start)
 
     def stop(self) -> None:
         self._stopped = True
@@ -77,7 +79,7 @@ class Worker:
                 if answer == child.STARTED:
                     started = time.monotonic()
                 elif answer.endswith(b"\n"):
-                    return Outcome.model_validate_json(answer)
+                    return Outcome.from_json(answer)
             if not self.alive:
                 if self.process.returncode < 0 and not self._stopped:
                     # A shutdown may kill the workers just before the sweep. That is no crash.

@@ -21,7 +21,19 @@ def test_from_a_plan_to_a_table(cli):
     assert cli("report", "out", "--json").json["statuses"] == {"done": 4, "not run": 8}
     assert "Validation accuracy" in cli("report", "out", "--measure", "validation").out
     assert "not run" in Path("out/report/report.tex").read_text()
-    assert "did not write it" in cli("report", "out", "--out", ".", "--force").err
+    assert "overlaps" in cli("report", "out", "--out", ".", "--force").err
+    Path("out/report/scores.tex").write_text("% mine")
+    assert "scores.tex, which was edited" in cli("report", "out", "--force").err
+    assert Path("out/report/scores.tex").read_text() == "% mine"
+
+
+def test_a_sweep_with_a_failed_trial_exits_non_zero(cli):
+    Path("bad.py").write_text("import noisygraph as ng\nclass Bad(ng.Model): pass")
+    Path("plan.toml").write_text('datasets = "simulated-graph"\nmodels = "bad.py"\nseeds = 1')
+    for form in ([], ["--json"]):
+        outcome = cli("sweep", "plan.toml", "--out", "out", *form)
+        assert outcome.code == 1 and "1 of 1 trials failed" in outcome.err
+        assert "failed" in outcome.out
 
 
 def test_bad_options_get_one_line(cli):
@@ -41,9 +53,10 @@ def test_bad_options_get_one_line(cli):
 def test_tune_resumes_and_prints_a_command_that_gives_its_best_score(cli):
     ng.save(ng.planted(), "graph")
     command = ["tune", "graph", "--model", "gcn", "--trials", 4, "--set", "epochs=3"]
+    command += ["--space", "hidden=8,16", "--space", "lr=0.01:0.1:log"]
     printed = shlex.split(cli(*command).out.splitlines()[-1])
     tuning = cli(*command, "--json").json
-    assert tuning["reused"] == 4
+    assert (tuning["reused"], tuning["searched"]) == (4, ["hidden", "lr"])
     assert cli(*printed[1:], "--json").json["val_accuracy"] == tuning["best_score"]
 
 

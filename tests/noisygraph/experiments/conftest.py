@@ -31,7 +31,7 @@ class Probe(ng.Model):
 
     def build(self):
         self.linear = ng.Linear(self.graph.num_features, self.graph.num_classes)
-        act = "" if (HOME / "mended").exists() else self.settings.act
+        act = "" if (HOME / "fixed").exists() else self.settings.act
         with (HOME / "fits.log").open("a") as log:
             print(os.getpid(), torch.get_num_threads(), self.settings.tag, file=log)
         if act == "print":
@@ -48,7 +48,7 @@ class Probe(ng.Model):
             self.graph.features.data[:] = 0
         if act == "hoard":
             self.hoard = torch.ones(400_000_000)
-        while act in ("wait", "hoard") and not (HOME / "mended").exists():
+        while act in ("wait", "hoard") and not (HOME / "fixed").exists():
             time.sleep(0.05)
 
     def forward(self, x):
@@ -76,8 +76,8 @@ class Lab:
         lines = log.read_text().splitlines() if log.exists() else []
         return [tuple(map(int, line.split())) for line in lines]
 
-    def mend(self):
-        (self.home / "mended").touch()
+    def fix(self):
+        (self.home / "fixed").touch()
 
 
 @pytest.fixture
@@ -93,12 +93,15 @@ def inline(monkeypatch):
     jobs = []
 
     class Inline:
-        slots = 2
+        slots, device = 2, "cpu"
+
+        def start(self, trials, shared):
+            pass
 
         def submit(self, job, finished):
             jobs.append(job)
             outcome = perform(Job.model_validate_json(job.model_dump_json()), 0, lambda: None)
-            finished(lambda: Outcome.model_validate_json(outcome.model_dump_json()))
+            finished(lambda: Outcome.from_json(outcome.to_json()))
 
         def close(self):
             pass

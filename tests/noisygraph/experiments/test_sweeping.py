@@ -3,11 +3,14 @@ import json
 import shutil
 from collections import Counter
 
+import numpy as np
 import pytest
+import torch
 from filelock import FileLock
 
 import noisygraph as ng
 from noisygraph.experiments.records import digest
+from noisygraph.experiments.sharing import named_snapshots
 
 PLAN = """
     datasets = "simulated-graph"
@@ -20,7 +23,7 @@ SMALL = 'datasets = "simulated-graph"\nseeds = 1\n'
 
 
 def actions(jobs):
-    counts = Counter(job.action for job in jobs)
+    counts = Counter(job.step.command if job.action == "snapshot" else job.action for job in jobs)
     jobs.clear()
     return counts
 
@@ -99,7 +102,7 @@ def test_failures_are_marked_kept_and_retried(lab, inline):
     errors = ng.report(lab.out).trials.error
     assert errors[1].startswith("KeyError: 'nothing in secret.txt' (probe.py, line")
     assert errors[3].startswith("No snapshot: ZeroDivisionError")
-    lab.mend()
+    lab.fix()
     assert ng.sweep(plan, out=lab.out)["ran"] == 0
     assert ng.sweep(plan, out=lab.out, retry=True)["statuses"] == {"done": 3, "failed": 3}
     assert len(lab.fits()) == 5
@@ -117,7 +120,7 @@ def test_a_model_that_changes_its_input_spoils_no_other(lab, inline):
 
 def test_part_of_a_plan_runs_without_the_other_datasets(lab, inline):
     plan = lab.plan(PLAN.replace('"simulated-graph"', '["simulated-graph", "auto"]'))
-    with pytest.raises(ng.InputError, match=r"noisygraph download auto.*--only"):
+    with pytest.raises(ng.InputError, match=r"noisygraph download auto.*`only`"):
         ng.sweep(plan, out=lab.out, raw=lab.home)
     assert not lab.out.exists()
     only = {"dataset": "Simulated-Graph", "noises": ["clean", "fdgn40"], "model": "gcn"}
@@ -177,7 +180,7 @@ def test_foreign_busy_and_newer_folders_are_refused(lab, inline):
     with FileLock(lab.out / ".lock"), pytest.raises(ng.InputError, match="Another sweep"):
         ng.sweep(plan, out=lab.out)
     manifest = lab.out / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     with pytest.raises(ng.InputError, match="Upgrade"):
         ng.report(lab.out)
 
@@ -185,3 +188,56 @@ def test_foreign_busy_and_newer_folders_are_refused(lab, inline):
 def test_keys_stay_as_stored_folders_have_them():
     expected = hashlib.sha256(b'["fit", {"a": 3, "b": 0.5}]').hexdigest()[:32]
     assert digest("fit", {"b": 0.5, "a": 3.0}) == expected
+
+
+def test_seed_i_takes_public_split_i(lab, inline):
+    data = ng.planted().to_pyg()
+    part = (torch.arange(300)[:, None] + torch.arange(3)) % 3
+    data.train_mask, data.val_mask, data.test_mask = part == 0, part == 1, part == 2
+    ng.sweep({"datasets": [data], "models": [lab.model], "seeds": 3}, out=lab.out)
+    for seed, folder in enumerate(named_snapshots(lab.out).values()):
+        assert torch.equal(ng.load(folder).to_pyg().train_mask, part[:, seed] == 0)
+    assert seed == 2
+
+
+def test_a_plan_builds_from_a_users_own_files(lab, inline):
+    products = "".join(f"P{i},{('steel rake', 'tomato seeds')[i % 2]},{i % 2}\n" for i in range(30))
+    orders = "".join(f"c{c},P{i}\n" for c in range(6) for i in range(c % 2, 30, 2))
+    (lab.home / "p.csv").write_text("sku,title,category\n" + products)
+    (lab.home / "o.csv").write_text("customer,sku\n" + orders)
+    shop = '{ name = "shop", reviews = "o.csv", products = "p.csv" }'
+    plan = lab.plan(f'datasets = {shop}\nmodels = "probe.py"\nseeds = 1')
+    assert [ng.sweep(plan, out=lab.out)["ran"] for _ in range(2)] == [1, 0]
+    built = ng.build_shop(reviews=lab.home / "o.csv", products=lab.home / "p.csv")
+    assert ng.report(lab.out).trials.content_hash[0] == built.content_hash
+    (lab.home / "o.csv").write_text("customer,sku\n" + orders + "c0,P1\nc2,P1\n")
+    assert ng.sweep(plan, out=lab.out)["ran"] == 1
+
+
+def test_a_dict_takes_what_a_notebook_defines_and_never_reuses_its_results(lab, inline):
+    class Net(torch.nn.Module):
+        def __init__(self, in_channels, out_channels):
+            super().__init__()
+            self.linear = torch.nn.Linear(in_channels, out_channels)
+
+        def forward(self, x, edge_index):
+            return self.linear(x)
+
+    cut = ng.Noise(
+        "cut",
+        lambda noisy, *_: noisy.change("cut", remove_edges=noisy.graph.edges[:5]),
+        ng.Settings,
+    )
+    models = [{"name": Net, "epochs": np.array([2, 3])}, {"name": "mlp", "epochs": 2}]
+    plan = {"datasets": ng.planted(), "noises": ["clean", cut], "models": models, "seeds": 1}
+    assert ng.sweep(plan, out=lab.out)["statuses"] == {"done": 6}
+    assert ng.sweep(plan, out=lab.out, only={"noise": "clean"})["reused"] == 1
+
+
+def test_a_sweeps_snapshots_have_readable_names(lab, inline):
+    ng.sweep(lab.plan(PLAN), out=lab.out, only={"model": "probe", "rate": [0, 0.2]})
+    assert list(named_snapshots(lab.out)) == [
+        f"simulated-graph-1-1-8-{noise}-seed{seed}"
+        for noise in ("clean", "fdgn-20")
+        for seed in "01"
+    ]

@@ -3,13 +3,13 @@ import pytest
 import noisygraph as ng
 from noisygraph.experiments.folder import Folder
 from noisygraph.experiments.planning.check import check_plan
-from noisygraph.experiments.planning.plan import find_plan, shipped_names
+from noisygraph.experiments.planning.plan import PlanSource, find_plan, shipped_names
 
 BASE = {"datasets": '"simulated-graph"', "models": '"gcn"'}
 
 
 def cells(lab, plan):
-    return check_plan(plan, lab.home, Folder(lab.out, "sweep"))[0].cells
+    return check_plan(PlanSource.of(plan), lab.home, Folder(lab.out, "sweep"))[0].cells
 
 
 def write(lab, **keys):
@@ -22,7 +22,7 @@ def write(lab, **keys):
         ({"modles": '"gcn"'}, "Did you mean 'models'"),
         ({"models": '"gnc"'}, "models, gnc: Unknown model"),
         ({"models": "[]"}, "at least 1 item"),
-        ({"models": "[3]"}, "models.0"),
+        ({"models": "[3]"}, 'name = "NAME"'),
         ({"models": "{ hidden = 3 }"}, 'name = "NAME"'),
         ({"models": '"absent.py"'}, "absent.py does not exist"),
         ({"models": '["gcn", "GCN"]'}, "planned twice"),
@@ -42,6 +42,24 @@ def write(lab, **keys):
         ({"noises": '{ name = "fdgn", rate = 30 }'}, "rate=30"),
         ({"noises": '{ name = "fdgn", rates = [0.1] }'}, "Did you mean 'rate'"),
         ({"noises": '{ name = "clean", rate = 0.1 }'}, "Unknown setting 'rate'"),
+        ({"noises": '{ name = "edges", when = "tets" }'}, "Did you mean 'test'"),
+        ({"noises": '{ name = "prbcd", then = "edges" }'}, "must end its chain"),
+        (
+            {"noises": '{ name="edges", when="test", then={ name="fdgn", when="train" } }'},
+            "cannot follow",
+        ),
+        (
+            {"noises": '{ name = "edges", when = "test" }', "models": '"prognn"'},
+            "tied to the graph",
+        ),
+        ({"datasets": '{ name = "shop", reviews = "o.csv" }'}, 'products = "FILE"'),
+        ({"models": '{ name = "gcn", space = { hidden = [8] } }'}, "needs a budget"),
+        ({"models": '{ name = "gcn", space = { hiden = [8] } }', "tune": 2}, "mean 'hidden'"),
+        ({"models": '{ name = "gcn", space = { lr = [-1] } }', "tune": 2}, "lr=-1"),
+        ({"models": '{ name = "gcn", space = { lr = 1 } }', "tune": 2}, "list of values"),
+        ({"models": '{ name = "gcn", lr = 1, space = { lr = [1] } }', "tune": 2}, "both fixed"),
+        ({"prune": "true"}, "needs tune"),
+        ({"measure": '"os:getcwd"'}, "Unknown measure"),
         ({"seeds": 0}, "give a count"),
         ({"seeds": "[-1]"}, "out of range"),
         ({"seeds": 150_000, "models": '["gcn", "mlp"]'}, "over 200,000 trials"),
@@ -100,7 +118,7 @@ def test_seeds_draw_their_own_data_unless_an_entry_fixes_it(lab):
 def test_every_shipped_plan_is_sound(lab, name):
     planned = cells(lab, find_plan(name))
     assert planned
-    assert any(cell.published for cell in planned) == ("table" in name)
+    assert any(cell.published for cell in planned) == ("table" in name or "dagnn" in name)
 
 
 def test_table_1_has_the_settings_of_table_6_and_the_published_figures(lab):
@@ -109,3 +127,20 @@ def test_table_1_has_the_settings_of_table_6_and_the_published_figures(lab):
     assert (cell.settings["k"], cell.settings["edge_weight"]) == (10, 0.3)
     assert cell.published == {"score": "74.3 ± 0.9"}
     assert sum(bool(cell.published) for cell in found.values()) == 16 * 9
+
+
+def test_chains_and_test_time_noise_get_labels_that_tell_them_apart(lab):
+    noises = """[
+        "edges", { name = "edges", when = "test" }, { name = "prbcd", when = "train" }, "prbcd",
+        { name = "labels-pair", then = { name = "edges", rate = [0.1, 0.2], when = "test" } },
+        { name = "edges", label = "Both", then = ["features", "labels-pair"] },
+    ]"""
+    assert [cell.noise.label for cell in cells(lab, write(lab, noises=noises))] == [
+        "edges 30%",
+        "test-time edges 30%",
+        "poisoning prbcd 5%",
+        "prbcd 5%",
+        "labels-pair 30% + test-time edges 10%",
+        "labels-pair 30% + test-time edges 20%",
+        "Both",
+    ]

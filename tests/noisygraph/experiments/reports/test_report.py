@@ -1,5 +1,6 @@
 import base64
 import re
+import shutil
 import subprocess
 import sys
 from html.parser import HTMLParser
@@ -11,10 +12,11 @@ from markdown_it import MarkdownIt
 from scipy import stats
 
 import noisygraph as ng
-from noisygraph.experiments.records import Cell, Choice, Histogram, Outcome, Outline
+from noisygraph.experiments.records import Cell, Choice, Histogram, Outcome, ResolvedPlan
 from noisygraph.experiments.reports.charts import galleries
+from noisygraph.experiments.reports.measures import named_measure
 from noisygraph.experiments.reports.report import Report
-from noisygraph.experiments.reports.results import Result
+from noisygraph.experiments.reports.results import trial_row
 from noisygraph.experiments.reports.sections import pooled_histograms
 
 AWKWARD = r"<b>a|b</b> $\alpha$ 50% & *c*_d_ [e](f) `g` ~h~ #1 {i}"
@@ -29,8 +31,10 @@ def done(test, validation=0.5, **more):
     return Outcome(status="done", metrics=metrics, fit_seconds=2.0, **more)
 
 
-def result(model, outcomes, rate=0.0, dataset="cora", **more):
-    noise = Choice(name="fdgn", label=f"fdgn {rate:.0%}", family="fdgn", setting="rate", value=rate)
+def result(model, outcomes, rate=0.0, dataset="cora", when="train", **more):
+    family = {"train": "fdgn", "test": "test-time edges", "attack": "prbcd"}[when]
+    label = f"{family} {rate:.0%}"
+    noise = Choice(name=family, label=label, family=family, setting="rate", value=rate, when=when)
     cell = Cell(
         dataset=named(dataset),
         split=named("1:1:8"),
@@ -41,15 +45,14 @@ def result(model, outcomes, rate=0.0, dataset="cora", **more):
         settings={},
         **more,
     )
-    return Result(cell, dict(enumerate(outcomes)), dict.fromkeys(range(len(outcomes))))
+    return [trial_row(cell, seed, outcome) for seed, outcome in enumerate(outcomes)]
 
 
-def report(*results, title="Title", measure="test"):
-    limits = {"tune": 0, "time_limit": None, "memory_limit": None}
-    outline = Outline(
-        title=title, about=title, cells=(), published_in="P", measure="test", **limits
-    )
-    return Report.of(outline, list(results), measure)
+def report(*results, title="Title", measure="test", **more):
+    limits = {"tune": 0, "time_limit": None, "memory_limit": None} | more
+    plan = ResolvedPlan(title=title, about=title, cells=(), published_in="P", measure="", **limits)
+    trials = pd.DataFrame([row for rows in results for row in rows])
+    return Report(plan, trials, named_measure(measure))
 
 
 class Page(HTMLParser):
@@ -107,10 +110,11 @@ def test_seeds_are_paired_and_each_condition_is_corrected_apart():
 
 
 def test_a_noise_curve_starts_from_the_clean_graph():
-    noise, time = galleries(RESULTS, report(*RESULTS).measure)
+    made = report(*RESULTS)
+    _, noise, time = galleries(made.plan, made._trials, made.measure)
     ((series,),) = [chart.series for chart in noise.charts]
     assert (series.x, series.y) == ([0, 30], pytest.approx([83, 60]))
-    assert [chart.title for chart in time.charts] == ["cora, clean", "cora, fdgn 30%"]
+    assert len(time.charts) == 1
 
 
 def test_histograms_are_pooled_over_seeds():
@@ -118,7 +122,7 @@ def test_histograms_are_pooled_over_seeds():
         found = Histogram(score="p", cause="clean", low=0, high=high, counts=counts, mean=mean)
         return done(0.5, edge_scores=[found])
 
-    (pooled,) = pooled_histograms(result("a", [trial(1, [1, 2], 0.5), trial(2, [0, 1], 1.5)]))
+    (pooled,) = pooled_histograms([trial(1, [1, 2], 0.5), trial(2, [0, 1], 1.5)])
     assert (pooled.high, pooled.counts, pooled.mean) == (2, [3, 1], 0.75)
 
 
@@ -168,6 +172,8 @@ def test_every_format_is_written_without_torch(lab, inline):
     assert pd.read_parquet(folder / "curves.parquet").epoch.tolist() == [0, 1, 2]
     assert set(pd.read_parquet(folder / "edge_scores.parquet").score) == {"p", "early"}
     assert len(re.findall("<img ", (folder / "report.html").read_text())) == 3
+    assert (folder / "figures" / "time-1.pdf").read_bytes().count(b"/MediaBox [ 0 0 237.6 ") == 1
+    assert (folder / "figures" / "time-1.png").exists()
 
 
 def test_a_wide_table_is_cut_for_a_terminal():
@@ -183,8 +189,59 @@ def test_greek_labels_are_set_in_a_form_that_pdflatex_takes():
     assert latex.isascii()
 
 
-def test_a_caption_does_not_claim_tuning_for_a_model_without_a_search_space():
-    results = [result("a", [done(0.5)], space={"lr": [1, 2]}), result("b", [done(0.5)], space={})]
-    outline = report(*results).outline.model_copy(update={"tune": 20})
-    assert "had 20 tuning trials" in Report.of(outline, results[:1], "test").to_markdown()
-    assert "nothing to tune: b." in Report.of(outline, results, "test").to_markdown()
+def test_every_caption_says_which_models_had_presets_tuning_or_defaults():
+    seeds = [done(0.5), done(0.6)]
+    made = report(
+        result("a", seeds, space={"lr": [1, 2]}),
+        result("b", seeds, space={}, origin="defaults"),
+        result("c", seeds, space={}, origin="preset"),
+        tune=20,
+        prune=True,
+    )
+    expected = (
+        "Settings: 20 tuning trials, with early pruning, on each snapshot's validation set (a); "
+        "defaults, with nothing to tune (b); a paper's preset, with nothing to tune (c)."
+    )
+    captions = re.findall(r"\\caption.*", made.to_latex())
+    assert len(captions) == 3 and all(expected in caption for caption in captions)
+    assert all(expected in each.note for each in galleries(made.plan, made._trials, made.measure))
+
+
+def test_seven_conditions_make_one_table_that_fits_a_two_column_article(tmp_path):
+    conditions = [(0, "train"), *((r, w) for w in ("attack", "train", "test") for r in (0.1, 0.3))]
+    made = report(
+        *(
+            result(
+                model,
+                [done(0.8 - rate - gap, realised={"train_labels": rate / 2}) for gap in (0, 0.02)],
+                rate,
+                when=when,
+                highlight=model == "ours",
+            )
+            for rate, when in conditions
+            for model in ("gcn", "ours")
+        )
+    )
+    (table,) = made.sections[0].tables
+    assert table.heading_rows[:2] == [
+        [("", 2), ("Poisoning", 2), ("Test time", 2), ("Adaptive attack", 2)],
+        [("", 2), ("fdgn", 2), ("edges", 2), ("prbcd", 2)],
+    ]
+    assert [row[0].style for row in table.rows] == ["", "own"]
+    assert [text.value for text in table.footer[0][:4]] == [
+        "Train labels changed",
+        "",
+        "5.0%",
+        "15%",
+    ]
+    if not shutil.which("pdflatex"):
+        pytest.skip("pdflatex is not installed")
+    made.save(tmp_path / "report")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass[twocolumn]{article}\usepackage{booktabs,graphicx}"
+        r"\graphicspath{{report/figures/}}\begin{document}Text.\input{report/report}"
+        r"\input{report/figures/conditions-1}\end{document}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    log = subprocess.run(command, cwd=tmp_path, check=True, capture_output=True).stdout
+    assert b"Overfull" not in log

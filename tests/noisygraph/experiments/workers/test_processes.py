@@ -5,7 +5,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import psutil
 import pytest
@@ -80,7 +80,7 @@ def test_a_killed_sweep_resumes_to_the_table_of_an_unbroken_one(lab, spawn, requ
     workers = {pid for pid, *_ in lab.fits()}
     wait_for(lambda: all(map(is_gone, workers)))
     assert len(workers) == 2 and {threads for _, threads, _ in lab.fits()} == {1}
-    lab.mend()
+    lab.fix()
     assert ng.sweep(plan, out=lab.out, workers=1)["ran"] == 3
     assert sorted(tag for *_, tag in lab.fits()) == [1, 2, 3, 8, 8, 9, 9]
     assert_same_as_unbroken(lab, plan, request)
@@ -108,7 +108,7 @@ def test_a_crash_a_time_out_and_greed_each_mark_one_cell(lab, request):
     assert ng.sweep(greedy, out=lab.out)["statuses"] == {"out of memory": 1}
 
     request.getfixturevalue("inline")
-    lab.mend()
+    lab.fix()
     assert ng.sweep(lab.plan(plan), out=lab.out)["ran"] == 0
     longer = lab.plan(plan.replace("time_limit = 3", "time_limit = 4"))
     assert ng.sweep(longer, out=lab.out)["statuses"] == {"crashed": 2, "done": 2}
@@ -144,14 +144,14 @@ def test_a_cluster_loses_no_trial_with_a_worker(lab, cluster, request):
             workers[0].kill()
             wait_for(lambda: is_gone(orphan.pid))
         finally:
-            lab.mend()
+            lab.fix()
         assert sweep.result()["statuses"] == {"done": 6}
         assert len(lab.fits()) == 6  # Five trials of the probe, one of them twice.
 
         with pytest.raises(ng.InputError, match="No worker declares a GPU"):
             ng.sweep(plan, out=lab.home / "gpu", cluster=address, device="cuda")
 
-        (lab.home / "mended").unlink()
+        (lab.home / "fixed").unlink()
         lost = {"out": lab.home / "lost", "only": {"model": "slow"}}
         sweep = background.submit(ng.sweep, plan, cluster=address, **lost)
         try:
@@ -161,7 +161,7 @@ def test_a_cluster_loses_no_trial_with_a_worker(lab, cluster, request):
         with pytest.raises(ng.InputError, match="is gone"):
             sweep.result()
     assert ng.report(lab.home / "lost").statuses == {"not run": 6}
-    lab.mend()
+    lab.fix()
     assert_same_as_unbroken(lab, plan, request)
 
 
@@ -171,8 +171,11 @@ def test_a_cluster_with_gpus_gets_one_job_for_each(cluster):
     _, address, start_worker = cluster
     start_worker("--nthreads", 5, "--resources", "GPU=2")
     for device, slots in (("auto", 2), ("cpu", 5)):
-        runner = ClusterRunner(address, 1, device, [])
+        runner = ClusterRunner(address, 1, device)
         assert runner.slots == slots
         runner.close()
-    with pytest.raises(ng.InputError, match="cannot see absent"):
-        ClusterRunner(address, 1, "cpu", ["absent"])
+    with (
+        closing(ClusterRunner(address, 1, "cpu")) as runner,
+        pytest.raises(ng.InputError, match="cannot see absent"),
+    ):
+        runner.start(1, ["absent"])

@@ -7,7 +7,7 @@ from datetime import timedelta
 from noisygraph.experiments.records import Cell, Outcome
 
 
-class Pace:
+class TimeLeft:
     """Models differ a thousandfold in cost, so each is timed apart on each dataset."""
 
     def __init__(self, cells: Iterable[Cell]) -> None:
@@ -23,8 +23,8 @@ class Pace:
         self._left[_kind(cell)] -= 1
         self._finished[_kind(cell)] += 1
 
-    def seconds_left(self, slots: int) -> float:
-        """What has not been timed is taken to cost as its model does elsewhere, or the average."""
+    def seconds(self, slots: int) -> float:
+        """An untimed trial is given its model's time on another dataset, or else the average."""
         means = {kind: self._spent[kind] / count for kind, count in self._finished.items()}
         by_model = {model: mean for (model, _), mean in means.items()}
         average = sum(means.values()) / len(means)
@@ -36,10 +36,10 @@ class Pace:
 
     def line(self, cell: Cell, seed: int, outcome: Outcome, slots: int) -> str:
         """The log's line for a trial that has just finished."""
-        left = timedelta(seconds=round(self.seconds_left(slots)))
+        left = timedelta(seconds=round(self.seconds(slots)))
         ending = f"{outcome.status}. {outcome.error}"
         if outcome.status == "done":
-            ending = f"done in {outcome.fit_seconds:.1f} s"
+            ending = f"done in {outcome.job_seconds:.1f} s"
         return (
             f"[{self._finished.total()}/{self._total}, {left} left] {cell}, seed {seed}: {ending}"
         )

@@ -1,6 +1,6 @@
 from types import SimpleNamespace
 
-from noisygraph.experiments.pace import Pace
+from noisygraph.experiments.time_left import TimeLeft
 
 
 def cell(model, dataset):
@@ -11,8 +11,8 @@ def cell(model, dataset):
 
 def test_each_model_is_timed_apart():
     quick, slow = cell("quick", "a"), cell("slow", "a")
-    pace = Pace([quick] * 3 + [slow] * 2 + [cell("slow", "b"), cell("new", "a")])
+    time_left = TimeLeft([quick] * 3 + [slow] * 2 + [cell("slow", "b"), cell("new", "a")])
     for each, seconds in ((quick, 2), (slow, 100)):
-        pace.spend(each, seconds)
-        pace.finish(each)
-    assert pace.seconds_left(slots=2) == (2 * 2 + 100 + 100 + 51) / 2
+        time_left.spend(each, seconds)
+        time_left.finish(each)
+    assert time_left.seconds(slots=2) == (2 * 2 + 100 + 100 + 51) / 2

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import noisygraph as ng
-from noisygraph.experiments.workers.fits import histograms_by_cause, summarise_curve
+from noisygraph.experiments.workers.summaries import histograms_by_cause, summarise_curve
 from noisygraph.zoo.prediction import EdgeScores
 from noisygraph.zoo.trainer import Epoch
 
