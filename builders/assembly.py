@@ -216,29 +216,6 @@ def _dropped(raw: RawGraph, labels: Labels, edges: Edges) -> tuple[Drop, ...]:
     return tuple(drop for drop in found if drop.count)
 
 
-@dataclass(frozen=True)
-class Built:
-    """A graph, with what its reader used, left out and found."""
-
-    graph: Graph
-    sources: Sequence[Source]
-    dropped: Sequence[Drop]
-    notes: dict[str, JsonValue] = field(default_factory=dict)
-
-    def as_snapshot(self, name: str, step: Step) -> Snapshot:
-        """Record the build as the first step of a recipe."""
-        recipe = (step.model_copy(update={"notes": self.notes}),)
-        parts = {"sources": tuple(self.sources), "dropped": tuple(self.dropped)}
-        return Snapshot(self.graph, Provenance(name=name, recipe=recipe).model_copy(update=parts))
-
-
-def undirected(ends: Ints) -> tuple[Ints, list[Drop]]:
-    """(M, 2) directed edges as a set, and how many were loops, repeats and reverses."""
-    edges = merge_edges(ends, None, np.empty(ends.max(initial=0) + 1, dtype=object))
-    counts = {"self-loop": edges.loops, "repeated": edges.repeats}
-    return edges.pairs, drops("edges", counts | {"reverse of another edge": edges.reverses})
-
-
 def _listing(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
     """Thousands of names would swamp a recipe, so the rest are counted."""
     more = len(names) - most

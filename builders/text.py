@@ -1,10 +1,14 @@
-"""Texts as 0/1 word rows. A word is two or more word characters, in lower case."""
+"""Texts as 0/1 word rows.
+
+A word is a run of letters, digits and underscores, with their combining marks, in lower case.
+"""
 
 import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -16,9 +20,9 @@ from noisygraph.snapshots.arrays import Ints, Rows, as_rows
 from noisygraph.snapshots.support.memory import require_memory
 from noisygraph.snapshots.support.progress import progress_bar
 
-_Presence: TypeAlias = "sp.csr_array[np.bool_, tuple[int, int]]"
+Presence: TypeAlias = "sp.csr_array[np.bool_, tuple[int, int]]"
 
-_WORD = re.compile(r"\w\w+")
+_ASCII_WORD = re.compile(r"\w+")
 _ENTITY = re.compile(r"&#?\w{1,32};")
 _TAG = (
     r"(?is)<(script|style)\b.*?</(script|style)>|<!--.*?-->"
@@ -53,9 +57,8 @@ def word_rows(
 ) -> WordRows:
     """The `words` words found in most texts, in alphabetical order, and each text's 0/1 row.
 
-    Markup is stripped first. Ties go to the word that sorts first, and a missing text gives an
-    empty row. `stop_words` leaves out scikit-learn's English list; `stem` applies the English
-    Snowball stemmer.
+    Markup is stripped first, and a word needs two characters. Ties go to the word that sorts
+    first, and a missing text gives an empty row.
     """
     found, batches, marked_up = _find_words(texts, stop_words, stem)
     counts = np.zeros(len(found), dtype=np.int64)
@@ -90,7 +93,7 @@ def unescape(text: str) -> str:
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
 
 
-def _batches(texts: Texts) -> Iterator[pa.Array]:
+def batches_of(texts: Texts) -> Iterator[pa.Array]:
     """The texts in batches of about `_BATCH_BYTES`, whatever the size of their chunks."""
     pending, size = [], 0
     for chunk in texts.iterchunks():
@@ -107,13 +110,13 @@ def _batches(texts: Texts) -> Iterator[pa.Array]:
 
 def _find_words(
     texts: Texts, stop_words: bool, stem: bool
-) -> tuple[dict[str, int], list[_Presence], int]:
+) -> tuple[dict[str, int], list[Presence], int]:
     """Number every word, give each batch its matrix of texts by words, and count marked-up texts.
 
     Arrow cuts the texts at white space, so Python seldom sees the same piece twice.
     """
     found: dict[str, int] = {}
-    words_of = _word_finder(stop_words, stem)
+    words_of = word_finder(stop_words, stem, shortest=2)
 
     @lru_cache(_REMEMBERED_PIECES)
     def numbers_of(piece: str) -> tuple[int, ...]:
@@ -121,12 +124,12 @@ def _find_words(
 
     batches, marked_up, held = [], 0, 0
     with progress_bar("Counting words", len(texts)) as advance:
-        for batch, changed in map(strip_markup, _batches(texts)):
+        for batch, changed in map(strip_markup, batches_of(texts)):
             pieces = pc.ascii_split_whitespace(pc.ascii_lower(batch.fill_null("")))
             coded = pieces.flatten().dictionary_encode()
             numbers = pa.array(map(numbers_of, coded.dictionary.to_pylist()), pa.list_(pa.int32()))
-            has_piece = _presence(pieces.offsets, coded.indices, len(numbers))
-            batches.append(has_piece @ _presence(numbers.offsets, numbers.flatten(), len(found)))
+            has_piece = presence(pieces.offsets, coded.indices, len(numbers))
+            batches.append(has_piece @ presence(numbers.offsets, numbers.flatten(), len(found)))
             marked_up, held = marked_up + changed, held + batches[-1].nnz
             require_memory(
                 _SPARE_BYTES_PER_WORD * held,
@@ -137,7 +140,12 @@ def _find_words(
     return found, batches, marked_up
 
 
-def _word_finder(stop_words: bool, stem: bool) -> Callable[[str], list[str]]:
+def word_finder(stop_words: bool, stem: bool, shortest: int) -> Callable[[str], list[str]]:
+    """The function that lists a text's words of at least `shortest` characters.
+
+    `stop_words` leaves out scikit-learn's English list; `stem` applies the English Snowball
+    stemmer.
+    """
     # These two libraries take a second each to load, so only their options import them.
     skipped: frozenset[str] = frozenset()
     shorten: Callable[[str], str] = str
@@ -151,18 +159,33 @@ def _word_finder(stop_words: bool, stem: bool) -> Callable[[str], list[str]]:
         shorten = cache(EnglishStemmer().stem)
 
     def words_of(piece: str) -> list[str]:
-        words = _WORD.findall(unicodedata.normalize("NFC", piece).lower())
-        return [shorten(word) for word in words if word not in skipped]
+        words = (_ASCII_WORD if piece.isascii() else _any_word()).findall(normalised(piece))
+        return [shorten(word) for word in words if len(word) >= shortest and word not in skipped]
 
     return words_of
 
 
-def _presence(offsets: pa.Array, columns: pa.Array, width: int) -> _Presence:
+def normalised(text: str) -> str:
+    """In composed form and lower case."""
+    return unicodedata.normalize("NFC", text).lower()
+
+
+@cache
+def _any_word() -> re.Pattern[str]:
+    """Python's `\\w` lacks the marks and joiners of Indic, Arabic and Thai words."""
+    # Left out: the variation selectors and enclosing marks, which belong to emoji.
+    codes = chain(range(0x300, 0xFE00), range(0xFE10, 0x1F000))
+    marks = "".join(mark for mark in map(chr, codes) if unicodedata.category(mark) in ("Mn", "Mc"))
+    return re.compile(rf"\w+(?:[{marks}]+\w*|[\u200c\u200d]\w+)*")
+
+
+def presence(offsets: pa.Array, columns: pa.Array, width: int) -> Presence:
+    """The matrix whose row i has `columns[offsets[i]:offsets[i + 1]]`, which may repeat."""
     entries = np.ones(len(columns), dtype=bool), np.array(columns), np.array(offsets)
     return sp.csr_array(entries, shape=(len(offsets) - 1, width))
 
 
-def _select(found: dict[str, int], batches: list[_Presence], vocabulary: Sequence[str]) -> Rows:
+def _select(found: dict[str, int], batches: list[Presence], vocabulary: Sequence[str]) -> Rows:
     columns: Ints = np.array([found.get(word, len(found)) for word in vocabulary], dtype=np.int64)
     parts = [sp.csr_array((0, len(vocabulary)), dtype=bool)]
     while batches:  # Emptying the list frees each batch as soon as it is used.

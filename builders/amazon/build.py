@@ -1,31 +1,23 @@
-"""The recipe, from two files to a snapshot."""
+"""From a file of reviews and a file of products to a snapshot."""
 
 import re
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from pathlib import Path
 
-import numpy as np
-
-from noisygraph.builders.amazon.features import anonymous_purchases, find_words
-from noisygraph.builders.amazon.fields import open_pair, text_fields
-from noisygraph.builders.amazon.filters import Kept, apply_filters, group_sizes
-from noisygraph.builders.amazon.inputs import (
-    Products,
-    order_id_columns,
-    read_products,
-    read_reviews,
-)
-from noisygraph.builders.amazon.links import link_products
-from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
+from noisygraph.builders.amazon.catalogue import catalogue_graph
+from noisygraph.builders.amazon.fields import open_pair
+from noisygraph.builders.amazon.paper import paper_graph
+from noisygraph.builders.amazon.settings import Recipe, ShopColumns, ShopRecipe
+from noisygraph.builders.amazon.shop import CoPurchases, Shop
+from noisygraph.builders.assembly import Origins, RawGraph, assemble
+from noisygraph.builders.featuriser import Orders, as_displayed, for_recipe
 from noisygraph.builders.sources import SOURCES
-from noisygraph.snapshots.arrays import Ints
-from noisygraph.snapshots.graph import Graph
-from noisygraph.snapshots.provenance import Drop, Provenance, Source, Step
+from noisygraph.builders.tables.columns import main_text
+from noisygraph.builders.tables.settings import TableSettings, TextSettings
+from noisygraph.snapshots.provenance import Source
 from noisygraph.snapshots.snapshot import Snapshot
-from noisygraph.snapshots.splits import split_by_ratio
 
 _CREDITS: dict[int | None, str] = {
     2014: f"{SOURCES['garden'].credit}; from the McAuley lab",
@@ -35,101 +27,94 @@ _CREDITS: dict[int | None, str] = {
 
 
 def build_from_reviews(
-    step_name: str, files: Mapping[str, Path], recipe: Recipe, seed: int
+    step_name: str, files: Mapping[str, Path], recipe: Recipe | ShopRecipe, seed: int
 ) -> Snapshot:
-    """Build a co-purchase graph. `files` are the reviews, then the products, each by its role."""
-    (_, reviews_file), (products_role, products_file) = files.items()
-    names = recipe if isinstance(recipe, ShopRecipe) else ShopRecipe()
-    review_fields, product_fields = open_pair(
-        reviews_file, products_file, names, f"--{products_role}"
-    )
-    text, read = text_fields(recipe.text, review_fields, product_fields)
-    recipe = recipe.model_copy(update={"text": text})
+    """Build a co-purchase graph from the file "reviews" and the file "meta" or "products"."""
+    (role,) = files.keys() - {"reviews"}
+    names = recipe if isinstance(recipe, ShopRecipe) else ShopColumns(encoding=recipe.encoding)
+    reviews, products = open_pair(files["reviews"], files[role], names, role)
     with ThreadPoolExecutor(1) as pool, tempfile.TemporaryFile() as scratch:
-        # The metadata is read beside the reviews, and the files are hashed beside the recipe.
-        metadata = pool.submit(
-            copy_context().run, read_products, product_fields, recipe.level, text == "description"
-        )
-        reviews, texts = read_reviews(review_fields, read, scratch)
-        products = metadata.result()
-        sources = pool.map(Source.of, files, files.values())
-        if not review_fields.has_header:
-            reviews = order_id_columns(reviews, products)
-        both = f"{reviews_file.name} and {products_file.name}"
-        kept = Kept.joined(reviews, texts, products, both)
-        del reviews  # Its ids are most of the memory in use.
-        graph = _make_graph(kept, products, recipe, seed)
-    dropped = (*products.dropped, *review_fields.records.dropped, *kept.dropped)
-    step = Step(
-        command="build",
-        name=step_name,
-        seed=seed,
-        options=recipe.model_dump(mode="json"),
+        sources = pool.map(Source.of, files, files.values())  # Hashed while they are read.
+        shop = Shop(reviews, products, scratch)
+        if isinstance(recipe, Recipe):
+            found = paper_graph(shop, recipe, names)
+        elif recipe.paper_recipe:
+            found = paper_graph(shop, recipe.as_paper_recipe(), names)
+        else:
+            found = catalogue_graph(shop, recipe)
+    recipe = recipe.model_copy(update=found.chosen)
+    return assemble(
+        _as_raw(shop, found, recipe, list(sources)),
+        step_name,
+        for_recipe(recipe) if isinstance(recipe, ShopRecipe) else recipe,
+        seed,
+        name=_name_of(files["reviews"]) or step_name,
+        credit=_CREDITS.get(products.release),
+        simulated=products.is_simulated,
+    )
+
+
+def _as_raw(
+    shop: Shop, found: CoPurchases, recipe: Recipe | ShopRecipe, sources: list[Source]
+) -> RawGraph:
+    kept, products, features = found.kept, found.products, found.features
+    read = [name for name in products.table.columns if name != shop.products.category]
+    display = main_text(read) or next(iter(found.product_texts), None)
+    as_read = TableSettings(
+        **recipe.model_dump(include=set(TextSettings.model_fields)),
+        id_column=shop.products.product,
+        text_column=tuple(found.product_texts),
+    )
+    orders = Orders(
+        reviewer_column=shop.reviews.reviewer,
+        product_column=shop.reviews.product,
+        text_columns=tuple(found.review_texts),
+        reviewers=found.baskets.packed_digests,
+        min_shared=recipe.min_shared or 1,
+        reviewer_cap=recipe.reviewer_cap,
+        max_neighbours=found.max_neighbours,
+    )
+    graph_fields = features.graph_fields(as_read, display_column=display, orders=orders)
+    return RawGraph(
+        keys=products.keys.take(found.nodes),
+        ends=found.edges,
+        weights=found.weights,
+        features=features.matrix,
+        vocabulary=features.vocabulary,
+        labels=products.labels.take(found.nodes),
+        ratio=recipe.ratio,
+        texts=as_displayed(products.text([display], found.nodes)) if display else None,
+        graph_fields=graph_fields | {"purchases": found.baskets.purchases},
+        origins=_origins(shop, found, display),
+        sources=sources,
+        dropped=[
+            *products.dropped,
+            *shop.reviews.records.dropped,
+            *kept.dropped,
+            *features.dropped,
+        ],
         notes={"warning": kept.unmatched} if kept.unmatched else {},
-    )
-    provenance = Provenance(
-        name=_name_of(reviews_file) or step_name,
-        recipe=(step,),
-        sources=tuple(sources),
-        dropped=tuple(drop for drop in dropped if drop.count),
-        credit=_CREDITS.get(product_fields.release),
-        simulated=product_fields.is_simulated,
-    )
-    return Snapshot(graph, provenance)
-
-
-def _make_graph(kept: Kept, products: Products, recipe: Recipe, seed: int) -> Graph:
-    apply_filters(kept, products, recipe)
-    _require_classes(kept, products, kept.product, "Lower --min-reviews, or raise --level.")
-    edges = _link(kept, recipe)
-    linked = np.flatnonzero(np.bincount(edges.ravel()))
-    _require_classes(kept, products, linked, "Lower --min-shared, or raise --level.")
-    node = np.full(len(products.keys), -1)
-    node[linked] = np.arange(len(linked))
-    words = find_words(kept, products, node, recipe)
-
-    isolated = int(np.count_nonzero(np.bincount(kept.product))) - len(linked)
-    kept.drop((node[kept.product] < 0, "Product without an edge"))
-    kept.dropped += [Drop(unit="products", reason="No edge", count=isolated), *words.dropped]
-    classes, labels = np.unique(products.labels[linked], return_inverse=True)
-    return Graph(
-        keys=np.array(products.keys.take(linked).to_pylist(), dtype=object),
-        features=words.features,
-        edges=node[edges],
-        labels=labels,
-        split=split_by_ratio(labels, np.random.default_rng(seed), recipe.ratio),
-        class_names=tuple(products.class_names[label] for label in classes),
-        vocabulary=words.vocabulary,
-        review_words=words.review_words,
-        purchases=anonymous_purchases(kept.reviewer, node[kept.product]),
+        portable=not as_read.encoder,
     )
 
 
-def _link(kept: Kept, recipe: Recipe) -> Ints:
-    product, reviewer = kept.product, kept.reviewer
-    if cap := recipe.reviewer_cap:
-        heavy = group_sizes(reviewer) > cap
-        product, reviewer = product[~heavy], reviewer[~heavy]
-        reason = f"Over the cap of {cap} reviews (they link no products)"
-        count = len(np.unique(kept.reviewer[heavy]))
-        kept.dropped.append(Drop(unit="reviewers", reason=reason, count=count))
-    edges = link_products(product, reviewer, recipe.min_shared)
-    if len(edges) == 0:
-        mends = ["Give more reviews"]
-        mends += ["lower --min-shared"] * (recipe.min_shared > 1)
-        mends += ["raise --reviewer-cap"] * bool(cap)
-        raise kept.refusal(
-            f"No edge is left: no two products share {recipe.min_shared} or more reviewers",
-            f"{', or '.join(mends)}.",
-        )
-    return edges
-
-
-def _require_classes(kept: Kept, products: Products, members: Ints, mend: str) -> None:
-    labels = products.labels[members]
-    if labels.min() == labels.max():
-        name = products.class_names[labels[0]]
-        raise kept.refusal(f"Only one class is left, {name!r:.60}, and a graph needs two", mend)
+def _origins(shop: Shop, found: CoPurchases, display: str | None) -> Origins:
+    reviews, products = shop.reviews, shop.products
+    used = products.product, products.category, display, *found.product_texts
+    unread = {
+        name: found.objections.get(name) for name in products.records.fields if name not in used
+    }
+    for name in reviews.records.fields:
+        if name not in (reviews.product, reviews.reviewer, *found.review_texts):
+            is_copied = name in found.copied_texts
+            unread[f"reviews.{name}"] = "only for fraudsters to copy" if is_copied else None
+    return Origins(
+        ids=[products.product],
+        words=[*found.product_texts, *(f"reviews.{name}" for name in found.review_texts)],
+        weights=[f"shared reviews.{reviews.reviewer}"],
+        texts=[display] if display else [],
+        unread=unread,
+    )
 
 
 def _name_of(reviews: Path) -> str:

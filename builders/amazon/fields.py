@@ -1,15 +1,19 @@
 """Which field of a file plays which part, in the three Amazon releases and in plain tables."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 from noisygraph.builders.amazon.records import RATING_IDS, Records, find_field, open_records
-from noisygraph.builders.amazon.settings import ShopRecipe, TextSource
+from noisygraph.builders.amazon.settings import ShopColumns, TextSource
+from noisygraph.builders.tabular import named_columns, require_column
 from noisygraph.snapshots.support.errors import InputError
 
 # In order of preference. The 2023 reviews have an `asin` too, but they join on `parent_asin`.
 _PRODUCT = ("parent_asin", "asin", "product", "product_id", "item", "item_id", "sku")
 _REVIEWER = ("reviewerID", "user_id", "reviewer", "user", "customer_id", "customer")
+_BUYER = ("buyer_id", "buyer")
 _CATEGORY = ("categories", "category", "label", "class")
 _SUMMARY = ("summary", "headline")
 _BODY = ("reviewText", "text", "review", "body", "comment")
@@ -26,9 +30,10 @@ class ReviewFields:
     summary: str | None = None
     body: str | None = None
 
-    @property
-    def has_header(self) -> bool:
-        return self.product != RATING_IDS[0]
+    def texts(self, source: TextSource) -> tuple[str, ...]:
+        """The fields that give the words of that source, if the file has them."""
+        fields = {"summary": [self.summary], "body": [self.body], "description": []}
+        return tuple(filter(None, fields.get(source, [self.summary, self.body])))
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,7 @@ class ProductFields:
     product: str
     category: str
     description: tuple[str, ...]
+    """The fields that were named, or else the title and the description."""
     bullets: str | None
     """The 2018 release appends these to the category path."""
 
@@ -59,25 +65,21 @@ class ProductFields:
 
 
 def open_pair(
-    reviews: Path, products: Path, names: ShopRecipe, products_option: str
+    reviews: Path, products: Path, names: ShopColumns, products_argument: str
 ) -> tuple[ReviewFields, ProductFields]:
     """Open both files, and refuse a pair that is swapped or of different releases."""
-    review_records = open_records(
-        reviews,
-        [_either(names.product_column, _PRODUCT), _either(names.reviewer_column, _REVIEWER)],
-    )
-    product_records = open_records(
-        products, [_ids(names), _either(names.category_column, _CATEGORY)]
-    )
-    options = f"Give the reviews to --reviews and the product metadata to {products_option}."
+    reviewed = _either(names.product_column, _PRODUCT)
+    review_records = open_records(reviews, [reviewed, _reviewers(names)], names.encoding)
+    product_records = open_records(products, [_ids(names), _categories(names)], names.encoding)
+    fix = f"Give the reviews to `reviews` and the product metadata to `{products_argument}`."
     holds_products = _kind(review_records, names) == "products"
     holds_reviews = _kind(product_records, names) == "reviews"
     if holds_products and holds_reviews:
-        raise InputError(f"{reviews} and {products} are swapped. {options}")
+        raise InputError(f"{reviews} and {products} are swapped. {fix}")
     if holds_products:
-        raise InputError(f"{reviews} holds product metadata, not reviews. {options}")
+        raise InputError(f"{reviews} holds product metadata, not reviews. {fix}")
     if holds_reviews:
-        raise InputError(f"{products} holds reviews, not product metadata. {options}")
+        raise InputError(f"{products} holds reviews, not product metadata. {fix}")
     review_fields = _review_fields(review_records, names)
     product_fields = _product_fields(product_records, names)
     keys = review_fields.product, product_fields.product
@@ -89,36 +91,28 @@ def open_pair(
     return review_fields, product_fields
 
 
-def text_fields(
-    asked: TextSource | None, reviews: ReviewFields, products: ProductFields
-) -> tuple[TextSource, tuple[str, ...]]:
-    """The source of the words, and the review fields to read for it.
+def choose_text(
+    asked: TextSource | None,
+    reviews: ReviewFields,
+    has_description: bool,
+) -> TextSource | None:
+    """The source of words that was asked for, or the first that the files have."""
 
-    With descriptions, the reviews' own text is still read, for the fraudsters to copy.
-    """
-    own = tuple(filter(None, [reviews.summary, reviews.body]))
-    offered: dict[TextSource, tuple[str, ...]] = {
-        "summary": own[:1] if reviews.summary else (),
-        "body": own[-1:] if reviews.body else (),
-        "both": own,
-        "description": products.description,
-    }
-    usable = [source for source, fields in offered.items() if fields]
-    if not usable:
-        raise InputError(
-            f"Neither {reviews.records.file} nor {products.records.file} has any text to make "
-            "features from. Add a text column to the reviews, or a description to the products."
-        )
-    source = asked or usable[0]
-    if source not in usable:
-        file = (products if source == "description" else reviews).records.file
-        raise InputError(f"{file} has no text for --text {source}. Use --text {usable[0]}.")
-    return source, own[:1] if source == "description" else offered[source]
+    found = [source for source in get_args(TextSource) if reviews.texts(source)]
+    found += ["description"] * has_description
+    if asked and asked not in found:
+        fix = f"Pass `text={found[0]!r}`." if found else "Name the column that holds it."
+        raise InputError(f"The files have no {asked} to take words from. {fix}")
+    return asked or next(iter(found), None)
 
 
-def _kind(records: Records, names: ShopRecipe) -> str | None:
-    has_reviewer = find_field(records, _either(names.reviewer_column, _REVIEWER))
-    has_category = find_field(records, _either(names.category_column, _CATEGORY))
+def require_field(records: Records, names: Sequence[str], argument: str) -> str:
+    return require_column(records.file, records.fields, names, argument)
+
+
+def _kind(records: Records, names: ShopColumns) -> str | None:
+    has_reviewer = find_field(records, _reviewers(names))
+    has_category = find_field(records, _categories(names))
     if (has_reviewer and not has_category) or records.fields == RATING_IDS:
         return "reviews"
     # A review table may list categories too, under a reviewer column of an unknown name.
@@ -127,44 +121,48 @@ def _kind(records: Records, names: ShopRecipe) -> str | None:
     return None
 
 
-def _review_fields(records: Records, names: ShopRecipe) -> ReviewFields:
+def _review_fields(records: Records, names: ShopColumns) -> ReviewFields:
     if records.fields == RATING_IDS:
         return ReviewFields(records, *RATING_IDS)
-    product = _require(records, "product", _either(names.product_column, _PRODUCT))
-    reviewer = _require(records, "reviewer", _either(names.reviewer_column, _REVIEWER))
+    product = require_field(records, _either(names.product_column, _PRODUCT), "product_column")
+    reviewer = require_field(records, _reviewers(names), "reviewer_column")
+    if product == reviewer:
+        raise InputError(f"{product!r} is read as both product and reviewer. Name two columns.")
     if names.text_column:
-        body = _require(records, "text", [names.text_column])
+        body = require_field(records, [names.text_column], "text_column")
         return ReviewFields(records, product, reviewer, body=body)
     # Outside the 2023 release a `title` may be the product's.
     summary = find_field(records, ("title",) if product == "parent_asin" else _SUMMARY)
     return ReviewFields(records, product, reviewer, summary, find_field(records, _BODY))
 
 
-def _product_fields(records: Records, names: ShopRecipe) -> ProductFields:
-    product = _require(records, "id", _ids(names))
-    category = _require(records, "category", _either(names.category_column, _CATEGORY))
-    if names.description_column:
-        found = [_require(records, "description", [names.description_column])]
+def _product_fields(records: Records, names: ShopColumns) -> ProductFields:
+    product = require_field(records, _ids(names), "id_column")
+    category = require_field(records, _categories(names), "category_column")
+    if (named := names.description_column) is None:
+        found = (find_field(records, [name]) for name in _DESCRIPTION)
+        description = tuple(field for field in found if field and field not in (product, category))
     else:
-        found = list(filter(None, (find_field(records, [name]) for name in _DESCRIPTION)))
-    description = tuple(field for field in found if field not in (product, category))
+        description = tuple(
+            named_columns(records.file, records.fields, named, "description_column")
+        )
+        if category in description:
+            raise InputError(f"{category!r} holds the labels, so it cannot also give the words.")
     is_2018 = category == "category" and "feature" in records.fields
     return ProductFields(records, product, category, description, "feature" if is_2018 else None)
 
 
-def _ids(names: ShopRecipe) -> tuple[str, ...]:
+def _reviewers(names: ShopColumns) -> tuple[str, ...]:
+    return _either(names.reviewer_column, _REVIEWER + _BUYER)
+
+
+def _categories(names: ShopColumns) -> tuple[str, ...]:
+    return _either(names.category_column, _CATEGORY)
+
+
+def _ids(names: ShopColumns) -> tuple[str, ...]:
     return _either(names.id_column, (*filter(None, [names.product_column]), *_PRODUCT, "id"))
 
 
 def _either(named: str | None, usual: tuple[str, ...]) -> tuple[str, ...]:
     return (named,) if named else usual
-
-
-def _require(records: Records, part: str, names: tuple[str, ...] | list[str]) -> str:
-    if field := find_field(records, names):
-        return field
-    has = ", ".join(f"{name!r:.40}" for name in records.fields[:12])
-    raise InputError(
-        f"{records.file} has no {part} field ({', '.join(names)}); it has {has}. "
-        f"Check the file, or name the field with `build shop --{part}-column`."
-    )

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.json
 
 from noisygraph.builders.amazon.literals import literals_to_json, parse_literal
-from noisygraph.builders.amazon.stream import BLOCK_BYTES, blocks, unpacked
-from noisygraph.builders.tabular import dropped_rows
+from noisygraph.builders.stream import BLOCK_BYTES, blocks, unpacked
+from noisygraph.builders.tabular import Table, dropped_rows
 from noisygraph.snapshots.provenance import Drop
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.memory import require_memory
@@ -24,6 +24,7 @@ _Record = dict[str, Any]
 
 _MAX_PARSERS = 4  # One thread unpacks, and it cannot feed more.
 _BYTES_PER_ARRAY_BYTE = 6
+_MAX_ARRAY_BYTES = 1 << 30
 
 
 class JsonLines:
@@ -32,24 +33,26 @@ class JsonLines:
     The fields and their shapes are those found in the first block.
     """
 
+    is_streamed = True
+
     def __init__(self, file: Path) -> None:
         self.file = file
-        self._blank_lines = 0
+        self._blank_lines = self._records_read = 0
         first = next(blocks(file, lambda _: None))
         self._literals = first.lstrip(b"{ \t\r\n").startswith(b"'")
         self._sample = [record for _, record in self._records(first, 1)]
-        self.fields = _fields_of(self._sample)
+        self.fields, self.nested = _fields_of(self._sample)
 
     @property
     def dropped(self) -> tuple[Drop, ...]:
         return dropped_rows(self.file, "blank", self._blank_lines)
 
-    def read(self, fields: Sequence[str]) -> Iterator[pa.Table]:
+    def read(self, fields: Sequence[str]) -> Iterator[Table]:
         """Those fields of every record, a block at a time."""
         schema = _schema_of(self._sample, fields)
         parsers = min(pa.cpu_count(), _MAX_PARSERS)
         pending: deque[Future[tuple[pa.Table, int]]] = deque()
-        self._blank_lines, line = 0, 1
+        self._blank_lines, self._records_read, line = 0, 0, 1
         with (
             ThreadPoolExecutor(parsers) as pool,
             progress_bar(f"Reading {self.file.name}", self.file.stat().st_size) as advance,
@@ -62,10 +65,11 @@ class JsonLines:
                     yield self._collect(pending.popleft())
             yield from map(self._collect, pending)
 
-    def _collect(self, parsed: Future[tuple[pa.Table, int]]) -> pa.Table:
+    def _collect(self, parsed: Future[tuple[pa.Table, int]]) -> Table:
         table, blank_lines = parsed.result()
         self._blank_lines += blank_lines
-        return table
+        self._records_read += len(table)
+        return Table.of(self.file, table, self._records_read - len(table))
 
     def _parse(
         self, block: bytes, first_line: int, count: int, schema: pa.Schema
@@ -86,7 +90,7 @@ class JsonLines:
                 raise InputError(
                     f"{self.file}, line {number} is broken: it is not one whole record in UTF-8 "
                     f"({line.strip()[:40].decode(errors='replace')!r}). "
-                    "Mend or delete that line, or download the file again."
+                    "Fix or delete that line, or download the file again."
                 )
             yield number, record
 
@@ -94,29 +98,34 @@ class JsonLines:
 class JsonArray:
     """All records in one array, as pandas or `json.dump` save them. It is parsed whole."""
 
+    is_streamed = True
+
     def __init__(self, file: Path) -> None:
         self.file = file
         self.dropped: tuple[Drop, ...] = ()
-        mend = "Save it as JSON Lines, one record on each line."
+        fix = "Save it as JSON Lines, one record on each line."
         content = bytearray()
         with unpacked(file) as (stream, _):
             while block := stream.read(BLOCK_BYTES):
                 content += block
-                require_memory(_BYTES_PER_ARRAY_BYTE * len(content), f"The array in {file}", mend)
+                if max(len(content), file.stat().st_size) > _MAX_ARRAY_BYTES:
+                    raise InputError(f"{file} is one JSON array of over 1 GiB. {fix}")
+                require_memory(_BYTES_PER_ARRAY_BYTE * len(content), f"The array in {file}", fix)
         try:
             self._records: list[_Record] = json.loads(content)
         except (ValueError, RecursionError) as error:
             raise InputError(
-                f"{file} is broken JSON ({error}). Mend it there, or download it again."
+                f"{file} is broken JSON ({error}). Fix it there, or download it again."
             ) from None
         if not all(isinstance(record, dict) for record in self._records):
-            raise InputError(f"{file} is an array of something other than records. {mend}")
-        self.fields = _fields_of(self._records)
+            raise InputError(f"{file} is an array of something other than records. {fix}")
+        self.fields, self.nested = _fields_of(self._records)
 
-    def read(self, fields: Sequence[str]) -> Iterator[pa.Table]:
+    def read(self, fields: Sequence[str]) -> Iterator[Table]:
         """Those fields of every record."""
         schema = _schema_of(self._records, fields)
-        yield _table_of(enumerate(self._records, 1), schema, f"{self.file}, record")
+        records = enumerate(self._records, 1)
+        yield Table.of(self.file, _table_of(records, schema, f"{self.file}, record"))
 
 
 def _parse_with_arrow(block: bytes, schema: pa.Schema) -> pa.Table:
@@ -146,8 +155,14 @@ def _parse_rewritten(line: str) -> object:
     return json.loads(literals_to_json(line.encode()))
 
 
-def _fields_of(records: list[_Record]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(str(field) for record in records for field in record))
+def _fields_of(records: list[_Record]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """All fields, and those of them that hold records."""
+    is_nested: dict[str, bool] = {}
+    for record in records:
+        for field, value in record.items():
+            first = value[0] if isinstance(value, list) and value else value
+            is_nested[str(field)] = is_nested.get(str(field)) or isinstance(first, dict)
+    return tuple(is_nested), tuple(field for field in is_nested if is_nested[field])
 
 
 def _schema_of(records: list[_Record], fields: Sequence[str]) -> pa.Schema:
@@ -173,7 +188,7 @@ def _table_of(records: Iterator[tuple[int, _Record]], schema: pa.Schema, place: 
             except TypeError:
                 raise InputError(
                     f"{place} {number}: {name} has another shape than in the first records. "
-                    "Mend or delete that record."
+                    "Fix or delete that record."
                 ) from None
     return pa.table(columns, schema)
 

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Flags, Ints, incidence
@@ -13,6 +13,7 @@ from noisygraph.snapshots.support.progress import track
 PAIRS_PER_BLOCK = 1 << 23
 HEAVY_REVIEWS = 1_000
 _BYTES_PER_EDGE = 100  # Its copies on the way into a snapshot included.
+_FEWER_EDGES = "Raise `min_shared`, or limit the heaviest reviewers with `reviewer_cap`."
 
 
 def link_products(product: Ints, reviewer: Ints, min_shared: int) -> Ints:
@@ -25,22 +26,20 @@ def link_products(product: Ints, reviewer: Ints, min_shared: int) -> Ints:
         return pairs.as_set([])
     written = np.bincount(reviewer)
     if min_shared == 1:
-        _require_room(int(written.max() * (written.max() - 1) // 2))
+        require_room(int(written.max() * (written.max() - 1) // 2), _FEWER_EDGES)
     heavy = _HeavyReviewers(product, reviewer, written, min_shared)
     shape = int(product.max()) + 1, len(written)
     bought = incidence(product[~heavy.is_skipped], reviewer[~heavy.is_skipped], shape)
     by_reviewer = incidence(reviewer, product, shape[::-1])
-    work = np.asarray(bought @ written).cumsum()
-    starts = np.flatnonzero(np.diff(work // PAIRS_PER_BLOCK, prepend=-1))
     found, total = [], 0
-    for start, stop in track(list(pairwise([*starts, len(work)])), "Linking products"):
+    for start, stop in track(row_blocks(bought @ written), "Linking products"):
         shared = bought[start:stop] @ by_reviewer
         first, second = np.repeat(np.arange(start, stop), np.diff(shared.indptr)), shared.indices
         counts = shared.data + heavy.skipped_counts(first, second)
         passed = (counts >= min_shared) & (first < second)
         found.append(pairs.as_set(np.stack([first[passed], second[passed]], axis=1)))
         total += len(found[-1])
-        _require_room(total)
+        require_room(total, _FEWER_EDGES)
     return np.concatenate(found)
 
 
@@ -72,9 +71,13 @@ class _HeavyReviewers:
         return np.bitwise_count(self._skipped[first] & self._reviewed_by[second])
 
 
-def _require_room(edges: int) -> None:
-    require_memory(
-        edges * _BYTES_PER_EDGE,
-        f"A graph of at least {edges:,} edges",
-        "Raise --min-shared, or limit the heaviest reviewers with --reviewer-cap.",
-    )
+def row_blocks(work: ArrayLike) -> list[tuple[int, int]]:
+    """Runs of rows that have a few million pairs between them. `work` is each row's number."""
+    total = np.cumsum(work)
+    starts = np.flatnonzero(np.diff(total // PAIRS_PER_BLOCK, prepend=-1))
+    return list(pairwise([*starts.tolist(), len(total)]))
+
+
+def require_room(edges: int, fix: str) -> None:
+    """Refuse a graph of more edges than memory holds."""
+    require_memory(edges * _BYTES_PER_EDGE, f"A graph of at least {edges:,} edges", fix)

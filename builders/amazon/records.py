@@ -1,26 +1,30 @@
-"""A file of records in any supported form, told by its content and never by its name."""
+"""A file of records in any supported form, read a batch at a time."""
 
-import itertools
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from noisygraph.builders.amazon.json_records import JsonArray, JsonLines
-from noisygraph.builders.amazon.stream import read_start
-from noisygraph.builders.delimited import Delimited, fold
-from noisygraph.builders.tabular import Table, dropped_rows, read_table
+from noisygraph.builders.delimited import Delimited
+from noisygraph.builders.formats import Format, sniff
+from noisygraph.builders.tabular import (
+    Table,
+    dropped_rows,
+    find_column,
+    read_any_table,
+    reading,
+)
 from noisygraph.snapshots.provenance import Drop
 from noisygraph.snapshots.support.errors import InputError
 
 RATING_IDS = ("first id", "second id")
 
 _TIME = re.compile(r"\W*\d(\W?\d){8,}(E\+\d+)?\W*")
-_START_BYTES = 1 << 16
 
 
 class Records(Protocol):
@@ -28,88 +32,90 @@ class Records(Protocol):
 
     file: Path
     fields: tuple[str, ...]
+    nested: tuple[str, ...]
+    """The fields that hold records of their own."""
+    is_streamed: bool
+    """Whether the file is JSON or Parquet, and not a table of text or a workbook."""
 
     @property
     def dropped(self) -> tuple[Drop, ...]:
         """The lines that `read` found to be no records."""
 
-    def read(self, fields: Sequence[str]) -> Iterator[pa.Table]:
+    def read(self, fields: Sequence[str]) -> Iterator[Table]:
         """Those fields of every record."""
 
 
-def open_records(file: Path, needed: Sequence[Sequence[str]]) -> Records:
-    """Open a file. A text table's header is a line with one name from each group of `needed`."""
-    if not file.is_file():
-        raise InputError(f"{file} is not a file. Check the path.")
-    head = read_start(file, _START_BYTES)
-    start = head.lstrip()
-    if not start or re.fullmatch(rb"\[\s*\]\s*", start):
-        raise InputError(f"{file} is empty. Download or export it again.")
-    if start.startswith(b"PAR1"):
-        return _Parquet(file)
-    if start.startswith(b"PK\x03\x04"):
-        raise InputError(f"{file} is a workbook or a zip archive. Unzip it, or save it as CSV.")
-    if start.lower().startswith((b"<!doctype", b"<html")):
-        raise InputError(f"{file} is a web page, not the data. Download it again.")
-    if re.match(rb"\[\s*\{", start):
-        return JsonArray(file)
-    if re.search(rb"""(?m)\A\{|^\{["']\w+["']:""", start):
-        return JsonLines(file)
-    try:
-        return _open_delimited(file, head, needed)
-    except UnicodeDecodeError:
-        raise InputError(f'{file} is not UTF-8 text. Save it as "CSV UTF-8" or Parquet.') from None
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{file} cannot be read ({error}). Download it again.") from None
+def open_records(file: Path, wanted: Sequence[Sequence[str]], encoding: str) -> Records:
+    """Open a file. A table's header is the row with one name from each list of `wanted`."""
+    with reading(file, encoding):
+        match kind := sniff(file):
+            case Format.PARQUET:
+                return _Parquet(file)
+            case Format.JSON_ARRAY:
+                return JsonArray(file)
+            case Format.JSON_LINES:
+                return JsonLines(file)
+        if kind == Format.DELIMITED and (layout := _ratings_layout(file, encoding)):
+            columns, blank_lines = layout.read()
+            table = Table.of(file, pa.table(columns[:2], names=RATING_IDS))
+            dropped = dropped_rows(file, "no rating", blank_lines + layout.header_line)
+            return _InMemory(replace(table, dropped=dropped))
+    return _InMemory(read_any_table(file, wanted, encoding))
+
+
+def read_whole(file: Path, wanted: Sequence[Sequence[str]], encoding: str) -> Table:
+    """A small file of records as one table, without its nested fields."""
+    if sniff(file) not in (Format.JSON_ARRAY, Format.JSON_LINES):
+        return read_any_table(file, wanted, encoding)
+    records = open_records(file, wanted, encoding)
+    batches = records.read([field for field in records.fields if field not in records.nested])
+    table = Table.of(file, pa.concat_tables(pa.table(batch.columns) for batch in batches))
+    return replace(table, dropped=records.dropped)
 
 
 def find_field(records: Records, names: Sequence[str]) -> str | None:
     """The first of `names` that the file has, whatever its letter case and punctuation."""
-    header = Table(records.file, dict.fromkeys(records.fields), np.arange(0))
-    return next(filter(None, map(header.find, names)), None)
+    return find_column(records.file, records.fields, names)
 
 
-def plain_text(file: Path, batch: pa.Table, field: str) -> pa.ChunkedArray:
-    """A field as trimmed strings. A blank is null."""
-    return Table(file, {field: batch[field]}, np.arange(0)).text(field)
-
-
-def _open_delimited(file: Path, head: bytes, needed: Sequence[Sequence[str]]) -> Records:
-    for names in itertools.product(*needed):
-        found = Delimited.locate(file, names)
-        if found.separator != " " and set(map(fold, names)) <= set(map(fold, found.names)):
-            return _TextTable(found)
-    if ratings := _ratings_layout(file, head):
-        return _Ratings(ratings)
-    return _TextTable(Delimited.locate(file, []))  # Its header will show in the error.
-
-
-def _ratings_layout(file: Path, head: bytes) -> Delimited | None:
-    """The layout, if the first row of three or more cells is no header but ends in a Unix time."""
-    for above, line in enumerate(head.decode(errors="replace").splitlines()):
-        for separator in ",;\t|":
-            cells = line.split(separator)
-            if len(cells) >= 4 and _TIME.fullmatch("".join(cells[3:])) and len(cells[2]) <= 9:
-                return Delimited(file, separator, above, cells)
-        if len(re.findall(r"[^,;\t|]*\w[^,;\t|]*", line[:1000])) >= 3:
+def _ratings_layout(file: Path, encoding: str) -> Delimited | None:
+    """The ratings-only files of 2014 and 2018 have no header: two ids, a rating and a Unix time."""
+    header_line = None
+    for row in Delimited.candidates(file, encoding):
+        if header_line not in (None, row.header_line):
             break
+        if row.separator == " ":
+            continue
+        cells = row.names
+        if len(cells) >= 4 and _TIME.fullmatch("".join(cells[3:])) and len(cells[2]) <= 9:
+            return replace(row, header_line=row.header_line - 1)
+        if sum(bool(cell.strip()) for cell in cells) >= 3:
+            header_line = row.header_line
     return None
 
 
 class _Parquet:
+    is_streamed = True
     dropped: tuple[Drop, ...] = ()
 
     def __init__(self, file: Path) -> None:
         self.file = file
         try:
-            self.fields = tuple(pq.read_schema(file).names)
+            schema = pq.read_schema(file)
         except (pa.ArrowException, OSError):
             raise self._damaged() from None
+        self.fields = tuple(schema.names)
+        self.nested = tuple(
+            field.name for field in schema if re.search("struct|map", str(field.type))
+        )
 
-    def read(self, fields: Sequence[str]) -> Iterator[pa.Table]:
+    def read(self, fields: Sequence[str]) -> Iterator[Table]:
         try:
             with pq.ParquetFile(self.file) as stored:
-                yield from map(pa.table, stored.iter_batches(columns=fields))
+                start = 0
+                for batch in stored.iter_batches(columns=fields):
+                    yield Table.of(self.file, pa.table(batch), start)
+                    start += len(batch)
         except (pa.ArrowException, OSError):
             raise self._damaged() from None
 
@@ -117,32 +123,17 @@ class _Parquet:
         return InputError(f"{self.file} is a truncated or damaged Parquet file. Copy it again.")
 
 
-class _TextTable:
-    def __init__(self, layout: Delimited) -> None:
-        self.file = layout.file
-        self.fields = tuple(name.strip() for name in layout.names)
-        self.dropped: tuple[Drop, ...] = ()
+class _InMemory:
+    """A table that is read whole. It hands its cells over once, so that they can be freed."""
 
-    def read(self, fields: Sequence[str]) -> Iterator[pa.Table]:
-        table = read_table(self.file, {field: field for field in fields})
-        self.dropped = table.dropped
-        yield pa.table({field: table.columns[field] for field in fields})
+    is_streamed = False
+    nested: tuple[str, ...] = ()
 
+    def __init__(self, table: Table) -> None:
+        self.file, self.fields, self.dropped = table.file, tuple(table.columns), table.dropped
+        self._unread = [table]
 
-class _Ratings:
-    """The ratings-only files of 2014 and 2018, with no header: two ids, a rating and a time."""
-
-    def __init__(self, layout: Delimited) -> None:
-        self.file = layout.file
-        self.fields: tuple[str, ...] = RATING_IDS
-        self.dropped: tuple[Drop, ...] = ()
-        self._layout = layout
-
-    def read(self, fields: Sequence[str]) -> Iterator[pa.Table]:
-        try:
-            columns, blank_lines = self._layout.read()
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            raise InputError(f"{self.file} cannot be read ({error}). Download it again.") from None
-        skipped = blank_lines + self._layout.header_line
-        self.dropped = dropped_rows(self.file, "no rating", skipped)
-        yield pa.table(columns[:2], names=self.fields).select(fields)
+    def read(self, fields: Sequence[str]) -> Iterator[Table]:
+        table = self._unread.pop()
+        table = replace(table, columns={field: table.columns[field] for field in fields})
+        yield table

@@ -5,7 +5,6 @@ niche: that gives a sparse, homophilous graph. Most reviewers write once. Summar
 use a word of the category that the product looks like, which is not always its own.
 """
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from gzip import GzipFile
@@ -20,7 +19,7 @@ from pydantic import Field
 
 from noisygraph.builders.amazon.simulated_text import CATEGORIES, Phrases, join_runs
 from noisygraph.snapshots.arrays import Floats, Ints
-from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.outputs import FILE, check_output, write_file
 from noisygraph.snapshots.support.progress import track
 from noisygraph.snapshots.support.settings import Settings
 
@@ -60,16 +59,13 @@ class _Catalogue:
 def write_marketplace(out: Path, size: Marketplace, seed: int, force: bool) -> tuple[Path, Path]:
     """Write the reviews and the metadata into the folder `out`, and return their paths."""
     reviews, meta = (out / name for name in FILES)
-    if not force and (reviews.exists() or meta.exists()):
-        raise InputError(f"{out} already holds a marketplace. Pass force=True to replace it.")
+    for file in (reviews, meta):
+        check_output(file, FILE, force=force)
     rng = np.random.default_rng(seed)
     phrases, catalogue = Phrases(rng), _draw_catalogue(size.products, rng)
-    out.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=out) as scratch:
-        _write(Path(scratch, reviews.name), _review_lines(size, catalogue, phrases, rng))
-        _write(Path(scratch, meta.name), _product_lines(catalogue, phrases, rng))
-        for file in (reviews, meta):
-            Path(scratch, file.name).replace(file)
+    with write_file(reviews, force=force) as one, write_file(meta, force=force) as other:
+        _write(one, _review_lines(size, catalogue, phrases, rng))
+        _write(other, _product_lines(catalogue, phrases, rng))
     return reviews, meta
 
 

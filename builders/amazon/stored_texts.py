@@ -8,8 +8,8 @@ from typing import IO
 import numpy as np
 import pyarrow as pa
 
-from builders.tabular import to_flags
-from snapshots.arrays import Flags
+from noisygraph.builders.tabular import to_flags
+from noisygraph.snapshots.arrays import Flags
 
 _SCHEMA = pa.schema({"text": pa.large_string()})
 
@@ -45,6 +45,10 @@ class StoredTexts:
         is_chosen = self.is_chosen.copy()
         is_chosen[self.is_chosen] = flags
         return dataclasses.replace(self, is_chosen=is_chosen)
+
+    def load(self) -> pa.ChunkedArray:
+        """The chosen texts, in memory."""
+        return pa.chunked_array(self.iterchunks(), pa.large_string())
 
     def iterchunks(self) -> Iterator[pa.Array]:
         """The chosen texts. The file has one position, so finish one pass before the next."""

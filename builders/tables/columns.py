@@ -1,112 +1,103 @@
-"""What each column of a node table is for. No label, id or split may pass as a feature."""
+"""Which columns give features: those that the user names, or else the text and the numbers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
-from noisygraph.builders.tables import headings
-from noisygraph.builders.tables.contents import counts_rows, holds_codes, is_small
-from noisygraph.builders.tables.headings import suggests, words_of
-from noisygraph.builders.tables.inputs import Inputs, choose_inputs
-from noisygraph.builders.tables.numbers import holds_lists, holds_numbers
-from noisygraph.builders.tables.settings import TableSettings
-from noisygraph.builders.tabular import Table
-from noisygraph.snapshots.support.errors import InputError
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from noisygraph.builders.tables.guards import Guard, words_of
+from noisygraph.builders.tables.numbers import Block, NumberReader, holds_lists, holds_numbers
+from noisygraph.builders.tabular import Table, is_list, is_string, plain_text
 
-@dataclass(frozen=True)
-class Roles:
-    """Columns of the node table, as spelt in the file."""
+FILL_IT_IN = "Fill it in, or give the value of blanks with `fill_missing`."
 
-    id: str
-    label: str | None
-    split: str | None
-    texts: tuple[str, ...]
-    features: tuple[str, ...]
-    reasons: dict[str, str]
-    """Why a column is not used, where there is something to say."""
-
-    @property
-    def used(self) -> list[str]:
-        """Every column that shapes the graph."""
-        names = self.id, self.label, self.split, *self.texts, *self.features
-        return [name for name in names if name]
+# Best first, as a node's display text.
+_MAIN_TEXTS = [
+    re.compile(rf"((product|item|paper|page) ?)?({names})( \w+)?")
+    for names in ("title|headline", "name", "text", "description|abstract|summary|body")
+]
 
 
-def assign_roles(table: Table, settings: TableSettings) -> Roles:
-    """Find the columns that the settings name, and the usual ones where they name none."""
-    key = table.require(settings.id_column, "--id-column")
-    label = _optional(table, settings.label_column, "label")
-    split = _optional(table, settings.split_column, "split")
-    texts = _named(table, settings.text_column, "--text-column")
-    features = _named(table, settings.feature_columns, "--feature-columns")
-    if texts is None and features is None and (usual := table.find("text")):
-        texts = [usual]
-    rest = [name for name in table.columns if name not in (key, label, split, *(texts or ()))]
-    if label is None and settings.label_column is None:
-        _refuse_unnamed_label(table, rest)
-    barred: dict[str, str] = {}
-    if features is None:
-        barred = {name: why for name in rest if (why := _objection(table, name, (label, split)))}
-        inputs = choose_inputs(table, [name for name in rest if name not in barred], texts, label)
-    else:
-        inputs = Inputs(features, texts or ())
-    reasons = barred | inputs.reasons
-    roles = Roles(key, label, split, tuple(inputs.texts), tuple(inputs.numbers), reasons)
-    # An id may double as the label or the text; no other column has two uses.
-    others = roles.used[1:]
-    if len(set(others)) < len(others) or key in roles.features:
-        twice = next(name for name in roles.used if roles.used.count(name) > 1)
-        raise InputError(
-            f"The column {twice!r} is named for two uses. An id, a label or a split cannot also "
-            "be a feature: name it once."
-        )
-    return roles
+@dataclass
+class Inputs:
+    """The columns that give features, and why the others that were considered do not."""
+
+    texts: list[str] = field(default_factory=list)
+    numbers: dict[str, Block] = field(default_factory=dict)
+    unread: dict[str, str | None] = field(default_factory=dict)
 
 
-def _optional(table: Table, name: str | None, usual: str) -> str | None:
-    if name is None:
-        return table.find(usual)
-    return table.require(name, f"--{usual}-column") if name else None
+def holds_numeric_features(table: Table, column: str) -> bool:
+    return holds_numbers(table, column) or holds_lists(table, column)
 
 
-def _named(table: Table, names: Sequence[str] | None, option: str) -> list[str] | None:
-    if names is None:
-        return None
-    if not all(map(table.find, names)) and (whole := table.find(",".join(names))):
-        return [whole]  # One column with a comma in its name.
-    return [table.require(name, option) for name in names]
+def choose_texts(table: Table, candidates: Sequence[str], guard: Guard) -> Inputs:
+    """Every candidate that holds words and that the guard lets pass."""
+    inputs, main = Inputs(), main_text(candidates)
+    for name in candidates:
+        kind = table.columns[name].type
+        reason = guard.against_name(name)
+        if not reason and not is_string(kind.value_type if is_list(kind) else kind):
+            reason = "neither text nor numbers"
+        if not reason:
+            texts = joined_text(table, [name])
+            if not pc.any(pc.match_substring_regex(texts, r"\pL")).as_py():
+                reason = "no words"
+            elif name != main and words_of(name) != "brand":  # These may well settle the class.
+                reason = guard.against_text(name, texts)
+        if reason:
+            inputs.unread[name] = reason
+        else:
+            inputs.texts.append(name)
+    return inputs
 
 
-def _refuse_unnamed_label(table: Table, names: list[str]) -> None:
-    for name in names:
-        if _may_be_label(table, name):
-            raise InputError(
-                f"{table.file} has no column 'label', and {name!r} may hold the labels. Pass "
-                f"--label-column {name!r}, or --label-column '' if the nodes have none."
-            )
+def add_numbers(
+    inputs: Inputs,
+    candidates: Sequence[str],
+    reader: NumberReader,
+    guard: Guard,
+    fill: float | None,
+) -> None:
+    """Add every candidate that the guard lets pass.
+
+    Beside text, a column with blanks or with cells such as "$5" is left unread and not refused.
+    """
+    for name in candidates:
+        if not (reason := guard.against_name(name)):
+            numbers = reader.read(name)
+            reason = guard.against_numbers(name, numbers.values)
+            if not reason and inputs.texts and numbers.unreadable_row is not None:
+                reason = "not plain numbers"
+            elif not reason and inputs.texts and fill is None and numbers.has_blanks:
+                reason = "has blanks, which `fill_missing` would fill"
+        if reason:
+            inputs.unread[name] = reason
+        else:
+            inputs.numbers[name] = numbers.complete(fill, FILL_IT_IN)
 
 
-def _objection(table: Table, name: str, secrets: tuple[str | None, ...]) -> str | None:
-    """Why a column gives no features unless the user names it."""
-    words = f" {words_of(name)} "
-    # Such as species_code beside the label species.
-    is_recoded = any(f" {words_of(secret)} " in words for secret in secrets if secret)
-    if is_recoded or _may_be_label(table, name):
-        return "may give away the label or the split"
-    is_index = name in table.index_columns or counts_rows(table, name)
-    if is_index or suggests(name, headings.BOOKKEEPING) or _is_code(table, name):
-        return "bookkeeping"
-    return None
+def main_text(columns: Iterable[str]) -> str | None:
+    """The column that is named most like a title, if any is."""
+    names = list(columns)
+    matches = (name for kind in _MAIN_TEXTS for name in names if kind.fullmatch(words_of(name)))
+    return next(matches, None)
 
 
-def _is_code(table: Table, name: str) -> bool:
-    if suggests(name, headings.CODE):
-        return not (holds_lists(table, name) or is_small(table, name))
-    return holds_codes(table, name)
-
-
-def _may_be_label(table: Table, name: str) -> bool:
-    words = words_of(name)
-    if words.startswith("y") and (x := table.find("x" + words[1:])) and holds_numbers(table, x):
-        return False  # A coordinate.
-    return suggests(name, headings.LABEL)
+def joined_text(table: Table, columns: Sequence[str]) -> pa.ChunkedArray:
+    """The text of several columns, each of strings or of lists of them, as one. A blank is null."""
+    parts = []
+    for name in columns:
+        cells = table.columns[name]
+        if is_list(cells.type):
+            cells = pc.binary_join(cells.cast(pa.list_(pa.string())), " ")
+        # All texts together may pass the 2 GB that Arrow's plain strings can hold.
+        parts.append(plain_text(table.file, name, cells).cast(pa.large_string()))
+    if len(parts) <= 1:
+        return parts[0] if parts else pa.chunked_array([pa.nulls(len(table), pa.large_string())])
+    space = pa.scalar(" ", pa.large_string())
+    joined = pc.binary_join_element_wise(*parts, space, null_handling="replace")
+    joined = pc.ascii_trim(joined, " ")
+    return pc.if_else(pc.equal(joined, ""), None, joined)

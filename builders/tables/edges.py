@@ -1,68 +1,76 @@
-"""An edge table as pairs of node numbers."""
+"""An edge table as pairs of node numbers, with their weights."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from noisygraph.builders.assembly import drops, undirected
+from noisygraph.builders.assembly import drops
+from noisygraph.builders.tables.ids import ABSENT, match_ids, read_ids
+from noisygraph.builders.tables.numbers import NumberReader
 from noisygraph.builders.tables.settings import TableSettings
-from noisygraph.builders.tabular import Table, to_numbers
-from noisygraph.snapshots.arrays import Ints
+from noisygraph.builders.tabular import read_table, to_flags
+from noisygraph.snapshots.arrays import Floats, Ints
 from noisygraph.snapshots.provenance import Drop
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.folders import PathLike
 
-_ABSENT = -1
+WEIGHT_NAMES = ("weight", "weights", "edge_weight")
+
+
+@dataclass(frozen=True)
+class EdgeList:
+    """The rows of an edge table that join two known nodes."""
+
+    ends: Ints
+    """(M, 2)"""
+    weights: Floats | None
+    weight_column: str | None
+    unread: dict[str, str | None]
+    dropped: list[Drop]
 
 
 def read_edges(
-    table: Table, keys: pa.ChunkedArray, settings: TableSettings
-) -> tuple[Ints, list[Drop]]:
-    """The undirected edges between the nodes `keys`, and what was left out."""
-    source = table.require(settings.source_column, "--source-column")
-    target = table.require(settings.target_column, "--target-column")
+    file: PathLike, keys: pa.Array | pa.ChunkedArray, settings: TableSettings
+) -> EdgeList:
+    """The edges between the nodes `keys`."""
+    required = {"source_column": settings.source_column, "target_column": settings.target_column}
+    table = read_table(file, required, settings.encoding)
+    source, target = (table.require(name, argument) for argument, name in required.items())
     if source == target:
         raise InputError(f"Both ends of an edge are read from {source!r}. Name two columns.")
-    cells = pa.chunked_array(table.text(source).chunks + table.text(target).chunks, pa.string())
-    nodes = _look_up(cells, keys)
-    blank = np.asarray(cells.is_null())
-    if (strangers := np.flatnonzero((nodes == _ABSENT) & ~blank)).size:
-        # pandas writes 7 as 7.0 in a column that has blanks.
-        nodes[strangers] = _look_up(_without_decimals(cells.take(strangers)), keys)
-        strangers = strangers[nodes[strangers] == _ABSENT]
+    if settings.weight_column is None:
+        weight = table.find(*WEIGHT_NAMES)
+    else:
+        weight = settings.weight_column and table.require(settings.weight_column, "weight_column")
 
-    def fault(cell: int, problem: str) -> InputError:
-        column = (source, target)[cell // len(table)]
-        mend = "Write the ids alike in both tables, or remove the edge."
-        return table.fault(cell % len(table), column, problem, mend)
-
-    if strangers.size:
-        unknown = cells.take(strangers)
-        alike = _look_up(_loosely(unknown), _loosely(keys))
-        # One near miss may be chance. More show that a program has rewritten the ids.
-        if len(np.unique(alike[alike != _ABSENT])) > 1:
-            first = int((alike != _ABSENT).argmax())
-            key = keys[int(alike[first])].as_py()
-            raise fault(strangers[first], f"is no node's id, but {key!r:.60} is")
-    ends = nodes.reshape(2, -1).T
-    joined = (ends != _ABSENT).all(axis=1)
-    if strangers.size and not joined.any():
-        raise fault(strangers[0], "is no node's id, and no edge joins two nodes")
-    incomplete = np.count_nonzero(blank.reshape(2, -1).any(axis=0))
+    table = read_ids(table, source, target)
+    ends = np.stack([match_ids(table, column, keys) for column in (source, target)], axis=1)
+    is_joined = (ends != ABSENT).all(axis=1)
+    is_blank = np.zeros(len(table), dtype=bool)
+    for column in () if is_joined.all() else (source, target):
+        is_blank |= to_flags(table.columns[column].is_null())
+    if (is_dangling := ~is_joined & ~is_blank).any() and not is_joined.any():
+        row = int(is_dangling.argmax())
+        column = source if ends[row, 0] == ABSENT else target
+        problem = "is no node's id, and no edge joins two nodes"
+        raise table.fault(row, column, problem, "Write the ids alike in both tables.")
+    weights = None
+    if weight:
+        numbers = NumberReader(table.without(~is_joined, ""), settings.decimal).read(weight)
+        if numbers.values.shape[1] > 1:
+            raise InputError(f"{table.file}: {weight!r} holds lists. Give each edge one weight.")
+        fix = "Fill it in, or set `weight_column` to '' to build without weights."
+        weights = numbers.complete(None, fix)[:, 0]
     counts = {
-        "an end is blank": incomplete,
-        "dangling: an end is not in the node table": np.count_nonzero(~joined) - incomplete,
+        "an end is blank": is_blank.sum(),
+        "dangling: an end is not in the node table": is_dangling.sum(),
     }
-    edges, dropped = undirected(ends[joined])
-    return edges, drops("edges", counts) + dropped
-
-
-def _look_up(cells: pa.ChunkedArray, keys: pa.ChunkedArray) -> Ints:
-    return to_numbers(pc.index_in(cells, keys))
-
-
-def _without_decimals(ids: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.replace_substring_regex(ids, r"^(-?\d+)\.0+$", r"\1")
-
-
-def _loosely(ids: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.utf8_ltrim(pc.utf8_lower(_without_decimals(ids)), "0")
+    others = (name for name in table.columns if name not in (source, target, weight))
+    return EdgeList(
+        ends if is_joined.all() else ends[is_joined],
+        weights,
+        weight or None,
+        {f"edges.{name}": None for name in others},
+        [*table.dropped, *drops("edges", counts)],
+    )

@@ -1,103 +1,189 @@
 """Two tables as a graph that keeps every node, in the file's order."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
+from pathlib import Path
 
 import numpy as np
-from pydantic import JsonValue
 
-from noisygraph.builders.assembly import Built
-from noisygraph.builders.tables.columns import Roles, assign_roles
+from noisygraph.builders.assembly import Origins, RawGraph, assemble
+from noisygraph.builders.featuriser import as_displayed, for_recipe, make_features
+from noisygraph.builders.labels import Labels, read_labels
+from noisygraph.builders.splits import (
+    GivenSplits,
+    member_fields,
+    read_split_members,
+    read_split_names,
+)
+from noisygraph.builders.tables.columns import (
+    FILL_IT_IN,
+    Inputs,
+    add_numbers,
+    choose_texts,
+    holds_numeric_features,
+    joined_text,
+    main_text,
+)
 from noisygraph.builders.tables.edges import read_edges
-from noisygraph.builders.tables.features import read_features
-from noisygraph.builders.tables.nodes import one_row_per_id, read_labels, read_split
+from noisygraph.builders.tables.guards import Guard, is_named_like_label, words_of
+from noisygraph.builders.tables.ids import one_row_per_id, read_ids, refuse_row_of_sums
+from noisygraph.builders.tables.numbers import NumberReader, holds_numbers
 from noisygraph.builders.tables.settings import TableSettings
-from noisygraph.builders.tabular import Table, read_table
-from noisygraph.snapshots.graph import Graph
+from noisygraph.builders.tabular import Table, is_string, named_columns, read_table
+from noisygraph.builders.values import name_after
 from noisygraph.snapshots.provenance import Source
-from noisygraph.snapshots.splits import split_by_ratio
+from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
-from noisygraph.snapshots.support.folders import PathLike
 
-_NAMES_SHOWN = 20
+_MOST_NAMES_IN_RECIPE = 20
 
 
-def read_tables(
-    nodes: PathLike, edges: PathLike, settings: TableSettings, rng: np.random.Generator
-) -> tuple[Built, TableSettings]:
-    """The graph of a node table and an edge table, and settings that name the chosen columns.
+def build_from_tables(files: Mapping[str, Path], settings: TableSettings, seed: int) -> Snapshot:
+    """Build the graph of the files "nodes" and "edges". Its recipe names the chosen columns."""
+    table = read_table(files["nodes"], {"id_column": settings.id_column}, settings.encoding)
+    if not len(table):
+        raise InputError(f"{table.file} has no row under its header. Name a table of nodes.")
+    key = table.require(settings.id_column, "id_column")
+    label, splits = _label_column(table, key, settings), _split_columns(table, settings)
+    roles = [key, *filter(None, [label]), *splits]
+    table = read_ids(table, key)
+    refuse_row_of_sums(table, key, label)
 
-    It is split 1:1:8 unless the nodes bring a split.
-    """
-    node_table = read_table(nodes, {"--id-column": settings.id_column})
-    if not len(node_table):
-        raise InputError(f"{nodes} has no row under its header. Name a table of nodes.")
-    roles = assign_roles(node_table, settings)
-    node_table = one_row_per_id(node_table, roles)
-    labels, class_names, unknown = read_labels(node_table, roles.label, settings.unknown_labels)
-    given_split = read_split(node_table, roles.split)
-    features, vocabulary = read_features(node_table, roles, settings)
+    inputs, reader = _choose_inputs(table, roles, _labels(table, label, settings), settings)
+    used = [*roles, *inputs.texts, *inputs.numbers]
+    whole, table = table, one_row_per_id(table, key, used[1:])
+    kept = np.isin(whole.origin, table.origin) if len(table) < len(whole) else slice(None)
+    numbers = {name: block[kept] for name, block in inputs.numbers.items()}
+    texts = joined_text(table, inputs.texts) if inputs.texts else None
+    features = make_features(numbers, texts, settings)
+    if inputs.texts and features.matrix is None and settings.text_column:
+        raise InputError(
+            f"{table.file}: {' + '.join(map(repr, inputs.texts))} holds no word that nodes share. "
+            "Name another column with `text_column`, or '' to go without."
+        )
+    others = [name for name in table.columns if name not in used]
+    titles = (name for name in others if is_string(table.columns[name].type))
+    display = main_text([*inputs.texts, *titles]) or next(iter(inputs.texts), None)
 
-    ends = {"--source-column": settings.source_column, "--target-column": settings.target_column}
-    edge_table = read_table(edges, ends)
-    keys = node_table.text(roles.id)
-    edge_set, dropped_edges = read_edges(edge_table, keys, settings)
-    graph = Graph(
-        keys=np.array(keys.to_pylist(), dtype=object),
-        features=features,
-        edges=edge_set,
-        labels=labels,
-        split=split_by_ratio(labels, rng) if given_split is None else given_split,
-        class_names=class_names,
-        vocabulary=vocabulary,
-        public_split=given_split,
+    edges = read_edges(files["edges"], table.columns[key], settings)
+    chosen = {
+        "split_column": tuple(splits),
+        "text_column": tuple(inputs.texts),
+        "feature_columns": tuple(numbers),
+        "weight_column": edges.weight_column or "",
+    }
+    as_read = settings.model_copy(update=chosen | {"decimal": reader.decimal})
+    raw = RawGraph(
+        keys=table.columns[key],
+        ends=edges.ends,
+        weights=edges.weights,
+        features=features.matrix,
+        vocabulary=features.vocabulary,
+        labels=_labels(table, label, settings),
+        public_splits=_read_splits(table, splits),
+        texts=as_displayed(joined_text(table, [display])) if display else None,
+        graph_fields=features.graph_fields(
+            as_read,
+            widths=tuple(block.shape[1] for block in numbers.values()),
+            display_column=display,
+        ),
+        origins=Origins(
+            ids=[key],
+            words=inputs.texts if features.matrix else [],
+            numbers=list(numbers),
+            weights=[edges.weight_column] if edges.weight_column else [],
+            texts=[display] if display else [],
+            unread={n: inputs.unread.get(n) for n in others if n != display} | edges.unread,
+        ),
+        sources=[Source.of(role, file) for role, file in files.items()],
+        dropped=[*table.dropped, *features.dropped, *edges.dropped],
+        portable=not settings.encoder,
     )
-    built = Built(
-        graph,
-        [Source.of("nodes", nodes), Source.of("edges", edges)],
-        [*node_table.dropped, *unknown, *edge_table.dropped, *dropped_edges],
-        _notes(node_table, roles, graph),
-    )
-    return built, _as_chosen(settings, roles)
+    if len(numbers) > _MOST_NAMES_IN_RECIPE:  # They would swamp it, and are chosen alike again.
+        chosen["feature_columns"] = settings.feature_columns  # type: ignore[assignment]
+    recipe = for_recipe(settings.model_copy(update=chosen))
+    return assemble(raw, "tables", recipe, seed, name=name_after(files["nodes"], "tables"))
 
 
-def _as_chosen(settings: TableSettings, roles: Roles) -> TableSettings:
-    """Thousands of names would swamp a recipe. So many numbers are always all taken, unnamed."""
-    features = roles.features if len(roles.features) <= _NAMES_SHOWN else settings.feature_columns
-    return settings.model_copy(update={"text_column": roles.texts, "feature_columns": features})
-
-
-def _notes(table: Table, roles: Roles, graph: Graph) -> dict[str, JsonValue]:
-    notes: dict[str, JsonValue] = {"ids_from": roles.id}
-    if graph.class_names:
-        notes["labels_from"] = roles.label
-    else:
-        notes["labels"] = "none, so the graph serves link prediction only"
-    if graph.public_split is not None:
-        notes["split_from"] = roles.split
-    elif graph.class_names:
-        notes["split"] = "1:1:8 at random"
-    if roles.features:
-        notes["numbers_from"] = _listing(roles.features)
-    if roles.texts:
-        notes["words_from"] = _listing(roles.texts)
-    if not roles.features and not roles.texts:
-        notes["features_from"] = "no column, so each node has a feature of its own"
-    if ignored := _ignored(table, roles):
-        notes["ignored_columns"] = ignored
-    return notes
-
-
-def _ignored(table: Table, roles: Roles) -> str:
-    used = set(roles.used)
-    by_reason: dict[str | None, list[str]] = {}
+def _label_column(table: Table, key: str, settings: TableSettings) -> str | None:
+    if (name := settings.label_column) is not None:
+        return table.require(name, "label_column") if name else None
+    if usual := table.find("label"):
+        return usual
+    named = (*(settings.text_column or ()), *(settings.feature_columns or ()))
+    taken = {key, *map(table.find, named)}
     for name in table.columns:
-        if name not in used:
-            by_reason.setdefault(roles.reasons.get(name), []).append(name)
-    return "; ".join(
-        _listing(names) + (f" ({reason})" if reason else "") for reason, names in by_reason.items()
+        if name not in taken and is_named_like_label(table, name):
+            raise InputError(
+                f"{table.file} has no column 'label', and {name!r} may hold the labels. Set "
+                f"`label_column` to {name!r}, or to '' if the nodes have none."
+            )
+    return None
+
+
+def _labels(table: Table, column: str | None, settings: TableSettings) -> Labels | None:
+    if column is None:
+        return None
+    return read_labels(table.text(column), column, unknown=settings.unknown_labels)
+
+
+def _split_columns(table: Table, settings: TableSettings) -> list[str]:
+    """`split`, or `split_0`, `split_1` and so on, or masks such as `train_mask`."""
+    if settings.split_column is not None:
+        return named_columns(table.file, table.columns, settings.split_column, "split_column")
+    if usual := table.find("split"):
+        return [usual]
+    names = {name: re.fullmatch(r"split (\d+)", words_of(name)) for name in table.columns}
+    numbered = {name: int(match[1]) for name, match in names.items() if match}
+    if columns := [name for name in numbered if not holds_numbers(table, name)]:
+        return sorted(columns, key=numbered.__getitem__)
+    masks = [name for name in member_fields(table.columns) if holds_numbers(table, name)]
+    # Among word counts, "train" and "test" are words.
+    is_explicit = any(" " in words_of(name) for name in masks)
+    return masks if is_explicit or (len(masks) > 1 and _are_disjoint_masks(table, masks)) else []
+
+
+def _are_disjoint_masks(table: Table, columns: list[str]) -> bool:
+    reader = NumberReader(table)
+    masks = np.hstack([reader.read(name).values for name in columns])
+    return bool(np.isin(masks, (0, 1)).all() and (masks.sum(axis=1) == 1).mean() > 0.5)
+
+
+def _read_splits(table: Table, columns: list[str]) -> GivenSplits | None:
+    if columns and member_fields(columns) == columns and holds_numbers(table, columns[0]):
+        reader = NumberReader(table)
+        masks = {name: reader.read(name).complete(0, FILL_IT_IN)[:, 0] for name in columns}
+        return read_split_members(masks, len(table))
+    return read_split_names({n: table.text(n) for n in columns}, table.place) if columns else None
+
+
+def _choose_inputs(
+    table: Table, roles: list[str], labels: Labels | None, settings: TableSettings
+) -> tuple[Inputs, NumberReader]:
+    """`roles` are the id, and then the label and the splits."""
+    texts = named_columns(table.file, table.columns, settings.text_column or (), "text_column")
+    numbers = named_columns(
+        table.file, table.columns, settings.feature_columns or (), "feature_columns"
     )
+    # An id may double as the label or the text; no other column has two uses.
+    uses = [*roles[1:], *texts, *numbers]
+    if len(set(uses)) < len(uses) or roles[0] in numbers:
+        twice = next((name for name in uses if uses.count(name) > 1), roles[0])
+        raise InputError(
+            f"The column {twice!r} is named for two uses. An id, a label or a split cannot also "
+            "be a feature: name it once."
+        )
+    reader, fill = NumberReader(table, settings.decimal), settings.fill_missing
+    if settings.feature_columns:
+        blocks = {name: reader.read(name).complete(fill, FILL_IT_IN) for name in numbers}
+        return Inputs(texts, blocks), reader
 
-
-def _listing(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+    guard = Guard(table, labels, roles[1:])
+    rest = [name for name in table.columns if name not in (roles[0], *uses)]
+    is_numeric = {name: holds_numeric_features(table, name) for name in rest}
+    inputs = Inputs(texts)
+    if settings.text_column is None and settings.feature_columns is None:
+        inputs = choose_texts(table, [name for name in rest if not is_numeric[name]], guard)
+    if settings.feature_columns is None:
+        add_numbers(inputs, [name for name in rest if is_numeric[name]], reader, guard, fill)
+    return inputs, reader

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from noisygraph.builders.tables.numbers import MISSING
 from noisygraph.builders.tabular import Table, read_table
+from noisygraph.builders.values import MISSING
 from noisygraph.noisegen.noise import Noise
 from noisygraph.noisegen.noisy import Noisy
 from noisygraph.noisegen.steps.labels import RelabelSettings, relabel, require_labels

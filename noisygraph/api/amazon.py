@@ -1,19 +1,15 @@
 """Co-purchase graphs from reviews: Amazon's dumps, a shop's tables, or a simulated marketplace."""
 
-import dataclasses
 from pathlib import Path
 
 from noisygraph.builders.amazon.build import build_from_reviews
 from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
 from noisygraph.builders.amazon.simulate import Marketplace, write_marketplace
-from noisygraph.builders.sources import find_files
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.storage import save_if_asked
-from noisygraph.snapshots.support.errors import unknown_name
-from noisygraph.snapshots.support.folders import PathLike, check_writable
+from noisygraph.snapshots.support.folders import PathLike, as_path
+from noisygraph.snapshots.support.outputs import check_output
 from noisygraph.snapshots.support.settings import check_seed
-
-_PAPER_SIZES = {"auto": (8_175, 13_371), "garden": (7_902, 19_383)}
 
 
 def build_amazon(
@@ -25,13 +21,27 @@ def build_amazon(
     force: bool = False,
     **settings: object,
 ) -> Snapshot:
-    """Build a co-purchase graph from the reviews and metadata of one Amazon category.
+    """Build the PRINGLE paper's kind of co-purchase graph from one Amazon category.
 
-    The files may be of the 2014, 2018 or 2023 release: JSON (gzipped or plain), Parquet copies
-    or ratings-only CSVs. The settings are `text`, `min_shared`, `min_reviews`, `classes`, `level`,
-    `words`, `stop_words`, `stem`, `reviewer_cap` and `ratio`. `seed` draws the split.
+    Args:
+        reviews: The reviews or ratings of the 2014, 2018 or 2023 release: JSON (gzipped or
+            plain), a Parquet copy or a ratings-only CSV.
+        meta: The product metadata of the same release.
+        seed: Draws the split.
+        out: A folder to save the snapshot in.
+        force: Replace a snapshot that is already in `out`.
+        **settings: `text`, `min_shared`, `min_reviews`, `classes`, `level`, `words`,
+            `stop_words`, `stem`, `reviewer_cap`, `ratio` and `encoding`.
+
+    Returns:
+        The clean snapshot.
+
+    Example:
+        >>> reviews, meta = ng.simulate_marketplace("raw", reviews=3000, products=200)
+        >>> ng.build_amazon(reviews=reviews, meta=meta, classes=3).graph.num_classes
+        3
     """
-    files = {"reviews": Path(reviews), "meta": Path(meta)}
+    files = {"reviews": as_path(reviews), "meta": as_path(meta)}
     return _build("amazon", files, Recipe.parse(settings), seed, out, force)
 
 
@@ -44,54 +54,71 @@ def build_shop(
     force: bool = False,
     **settings: object,
 ) -> Snapshot:
-    """Build a co-purchase graph from a (reviewer, product, text) and a (product, category) table.
+    """Build the graph of a shop's catalogue, which keeps every product and every category.
 
-    The settings are those of `build_amazon`, and the names of unusual columns: `reviewer_column`,
-    `product_column` and `text_column` in the reviews; `id_column`, `category_column` and
-    `description_column` in the products.
+    The features are the words of the products. Two products are linked if somebody bought both,
+    with the weight (Σ 1/basket size)² over their shared buyers.
+
+    Args:
+        reviews: A table of orders or reviews, with a customer and a product in each row.
+        products: A table with each product's id, category (which may be blank) and text.
+        seed: Draws the split.
+        out: A folder to save the snapshot in.
+        force: Replace a snapshot that is already in `out`.
+        **settings: Other names for the columns (`reviewer_column`, `product_column` and
+            `text_column` in the reviews; `id_column`, `category_column` and `description_column`
+            in the products); `level` to cut category paths; the features (`text`, `words`,
+            `max_terms`, `stop_words`, `stem`, `encoder`); the edges (`min_shared`, `reviewer_cap`,
+            `max_edges`); filters (`min_reviews`, `classes`, `paper_recipe`); `ratio`; `encoding`.
+
+    Returns:
+        The clean snapshot.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("products.csv").write_text(
+        ...     "sku,title,category\\nA,Steel rake,Tools\\nB,Steel hoe,Tools\\nC,Basil seeds,\\n"
+        ... )
+        >>> _ = Path("orders.csv").write_text("customer,sku\\nann,A\\nann,B\\n")
+        >>> graph = ng.build_shop(reviews="orders.csv", products="products.csv").graph
+        >>> graph.labels.tolist(), graph.edges.tolist(), graph.edge_weights.tolist()
+        ([0, 0, -1], [[0, 1]], [0.25])
     """
-    files = {"reviews": Path(reviews), "products": Path(products)}
+    files = {"reviews": as_path(reviews), "products": as_path(products)}
     return _build("shop", files, ShopRecipe.parse(settings), seed, out, force)
-
-
-def build_category(
-    name: str, *, raw: PathLike = "raw", seed: int = 0, **settings: object
-) -> Snapshot:
-    """Build "auto" or "garden" from the full 2014 dump in `raw`, noting the paper's counts."""
-    if name not in _PAPER_SIZES:
-        raise unknown_name("category", name, _PAPER_SIZES)
-    recipe = Recipe.parse(settings)
-    reviews, meta = find_files(name, raw)
-    built = build_from_reviews(name, {"reviews": reviews, "meta": meta}, recipe, check_seed(seed))
-    graph, history = built.graph, built.provenance
-    nodes, edges = _PAPER_SIZES[name]
-    notes = history.recipe[0].notes | {
-        "nodes": f"{graph.num_nodes:,} (the PRINGLE paper has {nodes:,})",
-        "edges": f"{graph.num_edges:,} (the PRINGLE paper has {edges:,})",
-    }
-    changed = {
-        "name": name,
-        "recipe": (history.recipe[0].model_copy(update={"notes": notes}),),
-        "sources": tuple(source.model_copy(update={"role": "raw"}) for source in history.sources),
-    }
-    return dataclasses.replace(built, provenance=history.model_copy(update=changed))
 
 
 def simulate_marketplace(
     out: PathLike, *, seed: int = 0, force: bool = False, **settings: object
 ) -> tuple[Path, Path]:
-    """Write a simulated marketplace into the folder `out`, as raw files in Amazon's 2014 format.
+    """Write a simulated marketplace, as raw files in Amazon's 2014 format.
 
-    Returns the paths of the reviews and the metadata, for `build_amazon`. The settings are the
-    numbers of `reviews` and `products`, and `body_words`, the mean length of a review.
+    Args:
+        out: The folder to write.
+        seed: The random seed.
+        force: Replace a marketplace that is already in `out`.
+        **settings: The numbers of `reviews` and `products`, and `body_words`, the mean length of
+            a review.
+
+    Returns:
+        The paths of the reviews and the metadata, for `build_amazon`.
+
+    Example:
+        >>> reviews, meta = ng.simulate_marketplace("raw", reviews=1000, products=100)
+        >>> reviews.is_file() and meta.is_file()
+        True
     """
-    return write_marketplace(Path(out), Marketplace.parse(settings), check_seed(seed), force)
+    return write_marketplace(as_path(out), Marketplace.parse(settings), check_seed(seed), force)
 
 
 def _build(
-    name: str, files: dict[str, Path], recipe: Recipe, seed: int, out: PathLike | None, force: bool
+    name: str,
+    files: dict[str, Path],
+    recipe: Recipe | ShopRecipe,
+    seed: int,
+    out: PathLike | None,
+    force: bool,
 ) -> Snapshot:
-    if out is not None:
-        check_writable(out, force)
-    snapshot = build_from_reviews(name, files, recipe, check_seed(seed))
-    return save_if_asked(snapshot, out, force)
+    inputs = [*files.values(), getattr(recipe, "encoder", None)]
+    check_output(out, "snapshot", force=force, inputs=inputs)
+    return save_if_asked(build_from_reviews(name, files, recipe, check_seed(seed)), out, force)

@@ -1,16 +1,13 @@
 """A clean snapshot from a user's node and edge tables."""
 
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from noisygraph.builders.values import name_after
-from noisygraph.snapshots.provenance import Step
+from noisygraph.builders.tables.graph import build_from_tables
+from noisygraph.builders.tables.settings import TableSettings
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.storage import save_if_asked
-from noisygraph.snapshots.support.folders import PathLike, check_writable
-from noisygraph.snapshots.support.settings import check_seed
+from noisygraph.snapshots.support.folders import PathLike, as_path
+from noisygraph.snapshots.support.outputs import check_output
 
 
 def build_tables(
@@ -22,23 +19,34 @@ def build_tables(
     force: bool = False,
     **settings: Any,
 ) -> Snapshot:
-    """Build a graph from a node table and an edge table, each CSV, TSV or Parquet.
+    """Build a graph from a node table and an edge table, each CSV, TSV, .xlsx or Parquet.
 
-    Nodes have an `id`, and may have a `label`, a `split` and features: a list column `features`,
-    numeric columns, a `text` column, or titles and descriptions. Edges have a `source` and a
-    `target`. Every node is kept. The recipe's notes say which columns were used as what.
+    Every node is kept. The recipe's notes say what each column was used for, or why it was not.
 
-    Settings that name other columns: `id_column`, `label_column`, `split_column`,
-    `feature_columns` and `text_column` (each one name or several), `source_column`,
-    `target_column`. The rest: `unknown_labels`, `fill_missing`, `words`, `stop_words`, `stem`.
+    Args:
+        nodes: A table with an `id`, and perhaps a `label`, a `split`, text and numbers.
+        edges: A table with a `source`, a `target` and perhaps a `weight`.
+        seed: Draws a 1:1:8 split if the table has none, or picks one of several.
+        out: A folder to save the snapshot in.
+        force: Replace a snapshot that is already in `out`.
+        **settings: Other names for the columns (`id_column`, `label_column`, `split_column`,
+            `feature_columns`, `text_column`, `source_column`, `target_column`, `weight_column`),
+            how to read them (`unknown_labels`, `fill_missing`, `decimal`, `encoding`), and how
+            text becomes features (`words`, `max_terms`, `stop_words`, `stem`, `encoder`).
+
+    Returns:
+        The clean snapshot.
+
+    Example:
+        >>> from pathlib import Path
+        >>> _ = Path("nodes.csv").write_text("id,label,size\\na,tool,3\\nb,tool,4\\nc,seed,1\\n")
+        >>> _ = Path("edges.csv").write_text("source,target,weight\\na,b,2\\nb,c,0.5\\n")
+        >>> graph = ng.build_tables(nodes="nodes.csv", edges="edges.csv").graph
+        >>> graph.class_names, graph.vocabulary, graph.edge_weights.tolist()
+        (('seed', 'tool'), ('size',), [2.0, 0.5])
     """
-    from noisygraph.builders.tables.graph import read_tables
-    from noisygraph.builders.tables.settings import TableSettings
-
-    asked = TableSettings.parse(settings)
-    if out is not None:
-        check_writable(out, force)
-    built, options = read_tables(nodes, edges, asked, np.random.default_rng(check_seed(seed)))
-    step = Step(command="build", name="tables", seed=seed, options=options.model_dump(mode="json"))
-    name = name_after(Path(nodes), "tables")
-    return save_if_asked(built.as_snapshot(name, step), out, force)
+    files = {"nodes": as_path(nodes), "edges": as_path(edges)}
+    parsed = TableSettings.parse(settings)
+    inputs = [*files.values(), parsed.encoder]
+    check_output(out, "snapshot", force=force, inputs=inputs)
+    return save_if_asked(build_from_tables(files, parsed, seed), out, force)

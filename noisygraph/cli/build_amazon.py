@@ -7,12 +7,12 @@ import typer
 
 import noisygraph
 from noisygraph.builders.amazon.settings import Recipe, ShopRecipe
-from noisygraph.cli.options import Force, Json, Raw, Seed, SnapshotOut, with_flags
+from noisygraph.cli.options import Force, Json, Seed, SnapshotOut, with_flags
 from noisygraph.cli.output import deliver_snapshot
 
 app = typer.Typer()
 
-Reviews = Annotated[Path, typer.Option(metavar="FILE", help="The reviews or ratings.")]
+Reviews = Annotated[Path, typer.Option(metavar="FILE", help="The reviews, ratings or orders.")]
 Products = Annotated[Path, typer.Option(metavar="FILE", help="The products and their categories.")]
 
 
@@ -45,27 +45,8 @@ def shop(
     as_json: Json = False,
     **settings: Any,
 ) -> None:
-    """Build a co-purchase graph from your own tables of reviews and products."""
+    """Build the graph of your whole catalogue, from orders or reviews."""
     snapshot = noisygraph.build_shop(
         reviews=reviews, products=products, seed=seed, out=out, force=force, **settings
     )
     deliver_snapshot(snapshot, out, force, as_json)
-
-
-def _add_category(name: str) -> None:
-    @app.command(name, help=f"Build the {name.title()} graph from the full 2014 Amazon dump.")
-    @with_flags(Recipe)
-    def category(
-        raw: Raw = Path("raw"),
-        out: SnapshotOut = None,
-        seed: Seed = 0,
-        force: Force = False,
-        as_json: Json = False,
-        **settings: Any,
-    ) -> None:
-        snapshot = noisygraph.build(name, raw=raw, seed=seed, out=out, force=force, **settings)
-        deliver_snapshot(snapshot, out, force, as_json)
-
-
-_add_category("auto")
-_add_category("garden")

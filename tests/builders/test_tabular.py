@@ -16,7 +16,7 @@ CLEAN = "id,label\n007,cat\n8,\n"
 def read(tmp_path, content):
     file = tmp_path / "table.csv"
     file.write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_table(file, {"--id-column": "id"})
+    return read_table(file, {"id_column": "id"})
 
 
 def column(table, name):
@@ -57,7 +57,7 @@ def test_skipped_rows_are_counted_and_lines_stay_true(tmp_path):
     ("content", "message"),
     [
         ("", "is empty"),
-        ("key,label\n1,a\n", "no column 'id'.*'key', 'label'.*--id-column"),
+        ("key,label\n1,a\n", "no column 'id'.*'key', 'label'.*`id_column`"),
         ("id,label\n1,a\n2,b,c\n", "line 3 has 3 fields and the header has 2"),
         ('id,label\n1,"a\n2,b\n3,c\n', "line 2 has a quote"),
         ('id,label\n1,"a\n2,"b\n3,c\n', "line 2 has a quote"),
@@ -65,7 +65,7 @@ def test_skipped_rows_are_counted_and_lines_stay_true(tmp_path):
         ("ID,Id\n1,2\n", "either could be 'id'"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         pytest.param(b"id,label\n" + b"1,a\n" * 9000 + b"2,caf\xe9\n", "not UTF-8", id="late"),
-        pytest.param(gzip.compress(CLEAN.encode() * 50)[:-12], "cannot be read", id="cut"),
+        pytest.param(gzip.compress(CLEAN.encode() * 50)[:-12], "truncated", id="cut"),
         (b"PAR1 and no more", "cannot be read"),
         (b"PK\x03\x04", "workbook"),
     ],

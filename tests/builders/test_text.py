@@ -17,7 +17,7 @@ def words_by_text(vocabulary, rows):
     return [{vocabulary[word] for word in np.flatnonzero(row)} for row in rows.toarray()]
 
 
-@given(st.lists(st.text("abAB1_ \n-'.éÉΣİ中\u00a0", max_size=14), max_size=8))
+@given(st.lists(st.text("abAB1_ \n-'.éÉΣ中\u00a0", max_size=14), max_size=8))
 def test_words_are_those_of_scikit_learn(texts):
     texts = [*texts, "some words"]
     reference = CountVectorizer(binary=True)

@@ -122,11 +122,11 @@ def test_metadata_that_misses_most_reviews_is_noted(shop):
 @pytest.mark.parametrize(
     ("settings", "cause", "mend"),
     [
-        ({"min_shared": 3}, "No edge is left", "lower --min-shared"),
-        ({"min_reviews": 9}, "No edge is left", "lower --min-reviews"),
-        ({"reviewer_cap": 2}, "No edge is left", "raise --reviewer-cap"),
-        ({"level": 1}, "Only one class is left, 'Home'", "raise --level"),
-        ({"level": 4}, "No reviewed product has a category", "--level"),
+        ({"min_shared": 3}, "No edge is left", "lower `min_shared`"),
+        ({"min_reviews": 9}, "No edge is left", "lower `min_reviews`"),
+        ({"reviewer_cap": 2}, "No edge is left", "raise `reviewer_cap`"),
+        ({"level": 1}, "Only one class is left, 'Home'", "raise `level`"),
+        ({"level": 4}, "No reviewed product has a category", "`level`"),
         ({"min_shared": 0}, "min_shared=0", "greater than or equal to 1"),
         ({"text": "title"}, "text='title'", "'summary'"),
         ({"ratio": "0:1:1"}, "ratio", "above 0"),

@@ -37,5 +37,5 @@ def test_a_reviewer_of_everything_is_not_paired_out():
     product = np.concatenate([np.arange(1_000_000), [5, 7]])
     reviewer = np.repeat([0, 1], [1_000_000, 2])
     assert link_products(product, reviewer, 2).tolist() == [[5, 7]]
-    with pytest.raises(InputError, match="--reviewer-cap"):
+    with pytest.raises(InputError, match="`reviewer_cap`"):
         link_products(product, reviewer, 1)

@@ -6,7 +6,7 @@ import pyarrow as pa
 import pytest
 
 import noisygraph
-from noisygraph.builders.amazon import stream
+from noisygraph.builders import stream
 
 YEARS = [2014, 2018, 2023]
 
@@ -49,7 +49,7 @@ def test_ratings_take_their_words_from_the_products(shop, year, header, row, pac
     assert graph.edges.tolist() == expected.edges.tolist()
     assert (graph.features != expected.features).nnz == 0
     assert graph.review_words is None
-    assert "Use --text description" in shop.refusal(**files, text="summary")
+    assert "text='description'" in shop.refusal(**files, text="summary")
 
 
 @pytest.mark.parametrize("threads", [1, 3])
@@ -109,9 +109,9 @@ def test_an_endless_line_is_refused(shop, monkeypatch):
         (lambda content: content.decode().encode("utf-16"), "not UTF-8"),
         (lambda content: b"[\n" + content, "broken JSON (Expecting ',' delimiter: line 3"),
         (lambda content: b"reviewer,product,text\n", "has no rows"),
-        (lambda content: b"who,what,said,when\nann,P1,Good,1400000000\n", "no product field"),
+        (lambda content: b"who,what,said,when\nann,P1,Good,1400000000\n", "`product_column`"),
         (lambda content: b"reviewer,product,text\n,P1,Good\n", "has both ids"),
-        (lambda content: content.replace(b"reviewerID", b"who"), "no reviewer field"),
+        (lambda content: content.replace(b"reviewerID", b"who"), "`reviewer_column`"),
     ],
 )
 def test_unreadable_files(shop, spoil, cause):
@@ -152,7 +152,7 @@ def test_plain_tables_go_through_both_builders(shop):
     files = shop_tables(
         shop, ["Reviewer", "PRODUCT", "Text"], ["id", "Category"], ";", "Export\n\n"
     )
-    built = noisygraph.build_shop(**files)
+    built = noisygraph.build_shop(**files, paper_recipe=True)
     assert (built.content_hash, built.provenance.credit) == (expected, None)
     assert shop.build(reviews=files["reviews"], meta=files["products"]).content_hash == expected
 
@@ -160,11 +160,11 @@ def test_plain_tables_go_through_both_builders(shop):
 def test_a_shop_names_its_columns(shop):
     expected = shop.build().content_hash
     files = shop_tables(shop, ["buyer", "bought", "said"], ["code", "aisle"])
-    with pytest.raises(noisygraph.InputError, match="--product-column"):
+    with pytest.raises(noisygraph.InputError, match="`product_column`"):
         noisygraph.build_shop(**files)
     names = {"reviewer": "buyer", "product": "bought", "text": "said", "id": "code"}
     settings = {f"{part}_column": name for part, name in names.items()}
-    built = noisygraph.build_shop(**files, **settings, category_column="aisle")
+    built = noisygraph.build_shop(**files, **settings, category_column="aisle", paper_recipe=True)
     assert built.content_hash == expected
     assert noisygraph.build_shop(**files, **built.provenance.recipe[0].options).graph.num_edges == 2
 
@@ -172,7 +172,7 @@ def test_a_shop_names_its_columns(shop):
 def test_a_category_is_one_class_however_it_is_typed(shop, drops):
     shop.categories |= {"P2": "POTS & PANS ", "P5": "N/A", "P6": "Pots & Pans"}
     files = shop_tables(shop, ["reviewer", "product", "text"], ["product", "category"])
-    snapshot = noisygraph.build_shop(**files)
+    snapshot = noisygraph.build_shop(**files, paper_recipe=True)
     assert snapshot.graph.class_names == ("Pots & Pans", "Tools")
     assert drops(snapshot)["Product without a category"] == 1
 
@@ -181,4 +181,4 @@ def test_ids_keep_their_leading_zeros(shop):
     shop.reviews = [(who, key.replace("P", "00"), text) for who, key, text in shop.reviews]
     shop.categories = {key.replace("P", "00"): name for key, name in shop.categories.items()}
     files = shop_tables(shop, ["reviewer", "product", "text"], ["product", "category"])
-    assert noisygraph.build_shop(**files).graph.keys.tolist() == ["001", "002", "003"]
+    assert noisygraph.build_shop(**files).graph.keys.tolist() == ["001", "002", "003", "004", "005"]

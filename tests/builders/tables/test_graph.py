@@ -44,11 +44,12 @@ def test_options_name_the_columns_and_the_recipe_replays(build):
         text_column="abstract",
         source_column="u",
         target_column="v",
+        words=300,
     )
     assert snapshot.graph.vocabulary == ("w", "fox", "red")
     assert dense(snapshot) == [[5, 1, 1], [6, 0, 1]]
     (step,) = snapshot.provenance.recipe
-    assert step.notes["ignored_columns"] == "skip"
+    assert step.notes["unread"] == "skip"
     assert build(*tables, seed=step.seed, **step.options).content_hash == snapshot.content_hash
 
 
@@ -89,7 +90,7 @@ def test_coordinates_are_features(build):
         'id,embedding\na,"[1, 0]"\nb,"[0.5, 2]"\n',
         "id;p;q\na;1;0\nb;0,5;2\n",
         "id,p,q\na,TRUE,false\nb,5e-1, +2\n",
-        pd.DataFrame({"id": ["a", "b"], "features": [[1, 0], [0.5, 2]], "year": [2001, 2002]}),
+        pd.DataFrame({"id": ["a", "b"], "features": [[1, 0], [0.5, 2]]}),
     ],
 )
 def test_every_form_of_features_reads_alike(build, nodes):
@@ -159,18 +160,17 @@ def test_ids_that_pandas_wrote_as_floats_still_join(build):
         ("id,f\na,1\n,2\n", {}, "line 3: a blank in the column 'id'"),
         ("id,f\na,1\nb,2\na,3\n", {}, "line 4: 'a'.*also the id on line 2, with another 'f'"),
         ("id,label,f\na,x,1\nTotal,,1\n", {}, "line 3: 'Total'.*row of sums"),
-        ("id,class,f\na,1,2\n", {}, "--label-column 'class'"),
-        ("id,label\na,cat\nb,Cat\n", {}, "looks like the label"),
-        ("id,label\na,-1\nb,0\nc,1\n", {}, "--unknown-labels"),
-        ("id,split\na,train\nb,holdout\n", {}, "line 3: 'holdout'"),
-        ("id,f\na,1\nb,\n", {}, "line 3: a blank.*--fill-missing"),
+        ("id,class,f\na,1,2\n", {}, "`label_column` to 'class'"),
+        ("id,label\na,-1\nb,0\nc,1\n", {}, "`unknown_labels`"),
+        ("id,split\na,train\nb,holdout\n", {}, "line 3.*'holdout'"),
+        ("id,f\na,1\nb,\n", {}, "line 3: a blank.*`fill_missing`"),
         ("id,f\na,1\nb,2\nc,many\n", {}, "line 4: 'many'"),
         ("id,f\na,$1\nb,$2\n", {}, r"line 2: '\$1'"),
         ("id,f\na,1\nb,1e39\n", {}, "line 3: '1e39'"),
         ("id;f\na;1,234\nb;2\n", {}, "line 2: '1,234'"),
         ("id,features\na,1 2\nb,1\nc,3 4\n", {}, "line 3.*1 entries and most rows have 2"),
         ("id,features\na,1 2\nb,3 x\n", {}, "line 3: '3 x'"),
-        ("id,text\na,x\n", {}, "holds no word"),
+        ("id,text\na,?\n", {"text_column": "text"}, "holds no word"),
         ("id,label\na,1\n", {"feature_columns": ["label"]}, "'label' is named for two uses"),
         ("id,f\n1,1\n", {"feature_columns": "id"}, "'id' is named for two uses"),
         ("id,f\na,1\n", {"label_column": "kind"}, "no column 'kind'"),

@@ -63,9 +63,11 @@ def test_the_chosen_columns_are_printed_and_rebuilt(cli, shop):
     assert cli(*shop).out.splitlines()[1:] == [
         "Ids from: id",
         "Labels from: label",
-        "Split: 1:1:8 at random",
-        "Words from: Title",
-        "Ignored columns: Brand; Price (a product's text says more); Barcode (bookkeeping)",
+        "Words from: Brand, Title",
+        "Numbers from: Price",
+        "Display text from: Title",
+        "Split from: a random draw, 1:1:8",
+        "Unread: Barcode (an id or an index)",
     ]
     report = cli("verify", "processed/shop", "--rebuild", "--raw", ".", "--json").json
     assert report["rebuilt"] is True

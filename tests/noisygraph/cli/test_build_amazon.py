@@ -25,7 +25,9 @@ def test_the_command_and_the_function_agree(cli, dump):
 
 def test_a_shop_with_a_named_column(cli, dump):
     files = "--reviews", dump[0], "--products", dump[1]
-    printed = cli("build", "shop", *files, "--text-column", "reviewText", "--json").json
+    printed = cli(
+        "build", "shop", *files, "--text-column", "reviewText", "--paper-recipe", "--json"
+    ).json
     built = noisygraph.build_amazon(reviews=dump[0], meta=dump[1], text="body")
     assert printed["content_hash"] == built.content_hash
 

@@ -19,15 +19,15 @@ MAX_LINE_BYTES = 1 << 26
 @contextmanager
 def unpacked(file: Path) -> Iterator[tuple[IO[bytes], Callable[[], int]]]:
     """Yield the file's content, and a function that tells how much of the file has been read."""
-    mend = "Download it again."
+    fix = "Download it again."
     with file.open("rb") as raw:
         try:
             packed = raw.peek(2).startswith(_GZIP_MAGIC)
             yield (igzip.open(raw) if packed else raw), raw.tell  # type: ignore[no-untyped-call]
         except EOFError:
-            raise InputError(f"{file} is a truncated archive: it ends early. {mend}") from None
+            raise InputError(f"{file} is a truncated archive: it ends early. {fix}") from None
         except (BadGzipFile, isal_zlib.error) as error:  # type: ignore[misc]
-            raise InputError(f"{file} is a damaged archive ({error}). {mend}") from None
+            raise InputError(f"{file} is a damaged archive ({error}). {fix}") from None
 
 
 def read_start(file: Path, size: int) -> bytes:
