@@ -12,7 +12,7 @@ from noisygraph.builders.tabular import Required, Table, read_table
 from noisygraph.snapshots.arrays import Ints, Strings
 from noisygraph.snapshots.support.folders import PathLike
 
-_KEY_NAMES = ("key", "id", "node", "node_id", "sku", "asin", "product", "product_id", "item")
+KEY_NAMES = ("key", "id", "node", "node_id", "sku", "asin", "product", "product_id", "item")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def read_keyed(
         key_column: The column of keys. By default `key`, `id`, `sku` or the like.
         encoding: The encoding of a text file.
     """
-    key_names = key_column or _KEY_NAMES
+    key_names = key_column or KEY_NAMES
     table = read_table(file, {"key_column": key_names, **required}, encoding)
     key = table.require(key_names, "key_column")
     columns = {argument: table.require(names, argument) for argument, names in required.items()}
