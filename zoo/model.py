@@ -16,7 +16,7 @@ from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
-from noisygraph.zoo.settings import Preset, Range, SearchSettings, SearchSpace, Training
+from noisygraph.zoo.settings import AUTO, Preset, Range, SearchSettings, SearchSpace, Training
 from noisygraph.zoo.trainer import Trainable, Trainer, copy_state
 
 
@@ -102,6 +102,14 @@ class Model(Trainable):
         self.graph, self.labels = graph, labels
         self.labelled = (labels >= 0).nonzero().squeeze(1)
         self.targets = labels[self.labelled]
+        chosen = {
+            name: value
+            for name, value in self.auto_settings().items()
+            if getattr(self.settings, name) == AUTO
+        }
+        if chosen:
+            self.settings = self.settings.model_copy(update=chosen)
+            self.notes["auto"] = " ".join(f"{name}={value}" for name, value in chosen.items())
         self.build()
         self.to(graph.device)
         if not self.graph_state:
@@ -113,6 +121,13 @@ class Model(Trainable):
         """Without a declared `graph_state`, what `build` made and training left as it was."""
         state, built = self.state_dict(), self._as_built
         return [name for name in built if torch.equal(built[name], state[name])]
+
+    def auto_settings(self) -> Mapping[str, object]:
+        """The value on `self.graph` of each setting that may be `auto`.
+
+        The run records those that were used, and keeps them on any other graph.
+        """
+        return {}
 
     def build(self) -> None:
         """Create the networks, and whatever they need from `self.graph`."""

@@ -14,6 +14,7 @@ from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, 
 from noisygraph.snapshots.features import FeatureBlocks
 from noisygraph.zoo.conditioning import Conditioning
 from noisygraph.zoo.features import BlockMatrix, Features, as_features
+from noisygraph.zoo.settings import LARGEST_SPARSE_DEGREE, MOST_SPARSE_ROW_ENTRIES
 from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix, as_matrix
 
 Task = Literal["nodes", "links"]
@@ -85,6 +86,17 @@ class Observed:
     def is_signed(self) -> bool:
         """Whether any feature is negative."""
         return any(each.min(initial=0) < 0 for each in (self.blocks.sparse.data, self.blocks.dense))
+
+    @property
+    def has_high_degree(self) -> bool:
+        """Whether the mean degree is above what most methods' settings were published for."""
+        return 2 * len(self.edges) > LARGEST_SPARSE_DEGREE * self.num_nodes
+
+    @cached_property
+    def has_dense_rows(self) -> bool:
+        """Whether feature rows have so many non-zeros that, scaled to sum to 1, they underfit."""
+        entries = self.blocks.sparse.nnz + int(np.count_nonzero(self.blocks.dense))
+        return entries > MOST_SPARSE_ROW_ENTRIES * self.num_nodes
 
     @cached_property
     def is_binary(self) -> bool:

@@ -67,7 +67,7 @@ def fit_and_score(
     seconds = time.perf_counter() - start
     record = Record(
         model=model.name,
-        settings=settings.model_dump(mode="json"),
+        settings=fitted.settings.model_dump(mode="json"),
         seed=seed,
         snapshot=snapshot.name,
         content_hash=snapshot.content_hash,

@@ -2,11 +2,24 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, PlainSerializer, WrapValidator
 
 from noisygraph.snapshots.support.settings import Settings
+
+# Citation graphs have mean degrees under 10 even with noise, and up to 50 words a node. The Amazon
+# graphs have over 30, and over 250.
+LARGEST_SPARSE_DEGREE, MOST_SPARSE_ROW_ENTRIES = 16, 100
+
+_T = TypeVar("_T")
+AUTO: Any = "auto"
+Auto = Annotated[
+    _T,
+    WrapValidator(lambda value, validate: value if value == AUTO else validate(value)),
+    PlainSerializer(lambda value: value),
+]
+"""A setting that may also be `AUTO`. Before `build`, `Model.auto_settings` gives it a value."""
 
 Epochs = Annotated[int, Field(ge=1, le=10**7, description="The most epochs to train for.")]
 Patience = Annotated[
@@ -24,6 +37,13 @@ WeightDecay = Annotated[float, Field(ge=0, description="Coupled L2 decay.")]
 Dropout = Annotated[float, Field(ge=0, lt=1, description="The dropout rate.")]
 Width = Annotated[int, Field(ge=1, le=16384, description="The hidden width.")]
 Normalise = Annotated[bool, Field(description="Scale each feature row to sum to 1.")]
+AutoNormalise = Annotated[
+    Auto[bool],
+    Field(
+        description="Scale each feature row to sum to 1. With auto, do so unless the mean row has "
+        f"over {MOST_SPARSE_ROW_ENTRIES} non-zeros."
+    ),
+]
 Weight = Annotated[float, Field(ge=0)]
 Count = Annotated[int, Field(ge=0)]
 PositiveCount = Annotated[int, Field(ge=1)]

@@ -19,10 +19,15 @@ class GSNNAttention(GSNN):
     released this variant's classes but no script, so its settings are the paper's and GAT's.
     q₂ reads q₁'s whole hidden layer, as the paper says; the released pooling of it cannot run at
     the paper's width. Each epoch's validation averages 4 draws of z, and the prediction 40.
+    Dense feature rows are not normalised, except by the preset `authors`.
     """
 
     name = "gsnn-a"
-    presets = {"scarce": Preset(_WITHOUT_VALIDATION), "attack": Preset(_WITHOUT_VALIDATION)}
+    presets = {
+        "authors": Preset({"normalise": True, "patience": 100}),
+        "scarce": Preset(_WITHOUT_VALIDATION),
+        "attack": Preset(_WITHOUT_VALIDATION),
+    }
 
     class Settings(GSNNSettings):
         hidden: Width = 8

@@ -1,3 +1,5 @@
+from collections.abc import Mapping
+
 from torch import Tensor
 
 from noisygraph.zoo.functional import dropout
@@ -21,16 +23,26 @@ class GSNNMean(GSNN):
     a second, detached sample of q₁, and q₁'s entropy is left out. Predictions average logits, and
     training stops by patience (here within 1,000 epochs). One thing differs from the program:
     it feeds the true labels of nodes outside all three splits to q₂, and we treat them as unknown.
+    Two defaults follow the graph, and the preset `authors` has the program's. Dense feature rows
+    are not normalised. On other rows all epochs run, since validation accuracy then rises so
+    slowly and unevenly that a patience of 100 often stops a fit on noisy labels half-way.
     """
 
     name = "gsnn-m"
-    presets = {"scarce": Preset(_WITHOUT_VALIDATION), "attack": Preset(_WITHOUT_VALIDATION)}
+    presets = {
+        "authors": Preset({"normalise": True, "patience": 100}),
+        "scarce": Preset(_WITHOUT_VALIDATION),
+        "attack": Preset(_WITHOUT_VALIDATION),
+    }
 
     class Settings(GSNNSettings):
         hidden: Width = 32
         """The width of q₁. p's graph layer is twice as wide."""
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return {**super().auto_settings(), "patience": 100 if self.graph.has_dense_rows else 0}
 
     def build(self) -> None:
         graph, hidden = self.graph, self.settings.hidden

@@ -14,9 +14,10 @@ from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
     Dropout,
     Epochs,
-    Normalise,
     Patience,
     PositiveCount,
     Training,
@@ -26,15 +27,15 @@ from noisygraph.zoo.settings import (
 
 class GSNNSettings(Training):
     epochs: Epochs = 1000
-    patience: Patience = 100
+    patience: Auto[Patience] = AUTO
     latent: Width = 32
     """The width of z, of q₂, and of p's projection of the features."""
     dropout: Dropout = 0.5
     """The dropout rate in q₁."""
     input_dropout: Dropout = 0.9
     """The dropout rate of the features that p reads."""
-    normalise: Normalise = True
-    """Scale the feature rows that q₁ reads to sum to 1."""
+    normalise: Auto[bool] = AUTO
+    """Scale the feature rows that q₁ reads to sum to 1. With auto, do so unless they are dense."""
     samples: PositiveCount = 40
     """How many draws of z a prediction averages."""
     validation_samples: PositiveCount = 40
@@ -82,18 +83,22 @@ class GSNN(Model):
     A variant supplies the graph layers of q₁ (`infer`) and of p (`classify`).
     """
 
-    version = 2
+    version = 3
     citation = "Wang et al., Graph Stochastic Neural Networks, NeurIPS 2020"
     addresses = ("edges", "scarce labels")
     differentiable_in_edges = True
     search_space = {
         **Model.search_space,
+        "dropout": (0.2, 0.5, 0.8),
         "input_dropout": (0.5, 0.7, 0.9),
         "normalise": (False, True),
     }
     check_settings = {"epochs": 60, "validation_samples": 2}
 
     settings: GSNNSettings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return {"normalise": not self.graph.has_dense_rows, "patience": 100}
 
     def build_latent(self, hidden: int) -> None:
         """The networks that both variants have; `hidden` is the width of q₁'s hidden vectors."""
