@@ -13,7 +13,7 @@ from noisygraph.publishing.columns import TABLES, column_meaning
 from noisygraph.publishing.dataset import Dataset
 from noisygraph.publishing.entry import Entry
 from noisygraph.recipes.commands import shell_commands
-from noisygraph.recipes.replay import ReplayError, plan
+from noisygraph.recipes.replay import ReplayError
 
 
 class _Markdown(str):
@@ -73,14 +73,11 @@ def _metadata(dataset: Dataset) -> dict[str, Any]:
 def _rebuilding(entry: Entry) -> dict[str, Any]:
     """The commands that rebuild a snapshot, or the reason that there are none."""
     try:
-        calls = plan(entry.provenance)
+        commands = shell_commands(entry.provenance, f"rebuilt/{entry.folder}")
     except ReplayError as reason:
         return {"obstacle": str(reason)}
-    source = calls[0].step.name
-    return {
-        "commands": shell_commands(calls, f"rebuilt/{entry.folder}"),
-        "download": source if source in SOURCES else None,
-    }
+    source = entry.provenance.recipe[0].name
+    return {"commands": commands, "download": source if source in SOURCES else None}
 
 
 def _as_markdown(value: object) -> str:

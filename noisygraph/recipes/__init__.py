@@ -1,1 +1,1 @@
-"""Running a snapshot's recipe again: as calls of the public functions, or as shell commands."""
+"""Running the steps of a recipe, in this process or as shell commands."""

@@ -1,32 +1,48 @@
-"""A recipe as shell commands."""
+"""A recipe as shell commands.
+
+Each setting of a build has a flag of its name. Splits and noises take theirs with `--set`.
+"""
 
 import shlex
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
-from pathlib import Path
-from typing import Any
 
-import typer.main
 from pydantic import JsonValue
 
-from noisygraph.cli.main import app
+from noisygraph.builders.registry import settings_of
+from noisygraph.builders.sources import SOURCES
 from noisygraph.noisegen.registry import NOISES
-from noisygraph.recipes.replay import Call, call_of
-from noisygraph.snapshots.provenance import Step
+from noisygraph.recipes.replay import ReplayError, named_files, plan
+from noisygraph.recipes.steps import PLANTED
+from noisygraph.snapshots.provenance import Provenance, Step
+from noisygraph.snapshots.schemes import parse_scheme
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.settings import Settings
 
-_RAW = Path("raw")
+_Values = Mapping[str, JsonValue]
+
+_SUBJECTS = {"split": "scheme", "corrupt": "noise"}
+_NOISE_FLAGS = ("rate", "device")
 
 
-def shell_commands(calls: Sequence[Call], folder: str) -> list[str]:
-    """A command for each step, each writing under `folder`, and one that prints the hash."""
+def shell_commands(history: Provenance, folder: str) -> list[str]:
+    """A command for each step, each writing under `folder`, and one that prints the hash.
+
+    They read their files from raw/. A recipe that has no commands raises `ReplayError`.
+    """
+    steps = plan(history)
     commands: list[list[str]] = []
     previous: list[str] = []
-    for number, call in enumerate(calls, start=1):
-        out = f"{folder}/{number}-{call.step.command}"
-        form = _command_line if _fits_command_line(call) else _python
-        commands.append(form(call, previous, out))
+    for number, (step, sources) in enumerate(steps, start=1):
+        is_last = number == len(steps)
+        if step.command == "publish" and not (is_last and step.options.get("origins_recorded")):
+            raise ReplayError("no command withholds its words in the same way")
+        paths = {role: f"raw/{file}" for role, file in named_files(step, sources).items()}
+        whole = step.model_copy(update={"options": step.options | paths})
+        form = _command_line if _survives_as_text(step) else _python
+        out = f"{folder}/{number}-{step.command}"
+        commands.append(form(whole, previous, out))
         previous = [out]
     commands.append(["noisygraph", "verify", *previous])
     return [shlex.join(command) for command in commands]
@@ -38,68 +54,45 @@ def split_first(split: Step, later: Sequence[Step]) -> str:
     last = "CLEANED" if later and later[-1].command == "clean" else "NOISY"
     folders = ["CLEAN", *stages, last if later else "SPLIT"]
     return " && ".join(
-        shlex.join(_command_line(_call_by_hand(step), [source], out))
+        shlex.join(_command_line(_with_placeholder(step), [source], out))
         for step, (source, out) in zip([split, *later], pairwise(folders), strict=True)
     )
 
 
-def _call_by_hand(step: Step) -> Call:
+def _with_placeholder(step: Step) -> Step:
     """A recipe does not name the file of a user's own noise, so the user must fill it in."""
     if step.command == "corrupt" and step.name not in NOISES:
-        return Call(step, "corrupt", {"noise": f"{step.name.upper()}.py"})
-    return call_of(step)
+        return step.model_copy(update={"name": f"{step.name.upper()}.py"})
+    return step
 
 
-def _python(call: Call, previous: list[str], out: str) -> list[str]:
-    keywords = (f"{name}={value!r}" for name, value in call.arguments(_RAW).items())
-    arguments = ", ".join([*map(repr, previous), *keywords])
-    program = f"import noisygraph as ng; ng.save(ng.{call.function}({arguments}), {out!r})"
-    # Without single quotes, the shell's quoting leaves the line readable.
-    is_plain = '"' not in program and "\\" not in program
-    return ["python", "-c", program.replace("'", '"') if is_plain else program]
+def _command_line(step: Step, previous: list[str], out: str) -> list[str]:
+    flags, assigned = {"seed": step.seed, **step.options}, {}
+    command = [step.command, *previous]
+    if step.command == "build":
+        command.append(step.name)
+    elif step.command == "clean":
+        settings = flags.pop("settings", None)
+        command[0], assigned = "audit", settings if isinstance(settings, dict) else {}
+        flags["clean"], out = out, f"{out}-audit"
+    elif step.command == "publish":
+        flags.pop("origins_recorded", None)
+    else:
+        assigned = {name: flags.pop(name) for name in step.options if name not in _NOISE_FLAGS}
+        flags = {_SUBJECTS[step.command]: step.name} | flags
+    return ["noisygraph", *command, *_words(flags, assigned), "--out", out]
 
 
-def _command_line(call: Call, previous: list[str], out: str) -> list[str]:
-    command = _command_of(call)
-    words = (word for item in _typed_arguments(call).items() for word in _option(command, *item))
-    outs = ["--out", f"{out}-audit", "--clean"] if call.function == "audit" else ["--out"]
-    return ["noisygraph", *command, *previous, *words, *outs, out]
-
-
-def _command_of(call: Call) -> tuple[str, ...]:
-    return ("build", call.step.name) if call.step.command == "build" else (call.function,)
-
-
-def _typed_arguments(call: Call) -> dict[str, JsonValue]:
-    """The arguments that the command's own name does not imply, less those that are unset."""
-    implied = (
-        {"name": call.step.name, "largest_component": True} if call.function == "build" else {}
-    )
-    arguments = call.arguments(_RAW).items()
-    return {name: value for name, value in arguments if value not in (None, implied.get(name))}
-
-
-def _option(command: tuple[str, ...], name: str, value: JsonValue) -> list[str]:
-    """A setting's own flag where the command has one, and --set where it has none."""
-    option = _options_of(command).get(_flag(name))
-    if option is None:
-        return ["--set", f"{name}={_as_text(value)}"]
-    if option.is_flag:
-        return [_flag(name)] if value else list(option.secondary_opts)
-    return [_flag(name), _as_text(value)]
-
-
-def _flag(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
-@cache
-def _options_of(command: tuple[str, ...]) -> dict[str, Any]:
-    """The flags are read from the command line itself, so the two cannot drift apart."""
-    found: Any = typer.main.get_command(app)
-    for word in command:
-        found = found.commands[word]
-    return {flag: option for option in found.params for flag in option.opts}
+def _words(flags: _Values, assigned: _Values) -> Iterator[str]:
+    for name, value in flags.items():
+        flag = name.replace("_", "-")
+        if isinstance(value, bool):
+            yield f"--{flag}" if value else f"--no-{flag}"
+        elif value is not None:
+            yield from (f"--{flag}", _as_text(value))
+    for name, value in assigned.items():
+        if value is not None:
+            yield from ("--set", f"{name}={_as_text(value)}")
 
 
 def _as_text(value: JsonValue) -> str:
@@ -109,25 +102,34 @@ def _as_text(value: JsonValue) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _fits_command_line(call: Call) -> bool:
-    """Whether the step has a command that takes its settings, unharmed by being written as text."""
-    if call.function == "planted":
-        return False
-    settings = _typed_arguments(call)
-    flags = _options_of(_command_of(call))
-    if "--set" not in flags and not all(_flag(name) in flags for name in settings):
-        return False
-    if call.function == "corrupt":
-        return _noise_reads_back(call.step)
-    listed = [str(item) for value in settings.values() if isinstance(value, list) for item in value]
-    return all(item and item == item.strip() and "," not in item for item in listed)
-
-
-def _noise_reads_back(step: Step) -> bool:
-    given = {name: value for name, value in step.options.items() if value is not None}
+def _survives_as_text(step: Step) -> bool:
+    """Whether the step has a command, which reads its settings back unchanged from their text."""
+    parse: Callable[[Mapping[str, object]], Settings]
+    match step.command:
+        case "build" if step.name == PLANTED:
+            return False
+        case "build":
+            parse = settings_of(step.name).parse
+        case "split":
+            parse = partial(parse_scheme, step.name)
+        case "corrupt":
+            parse = NOISES[step.name].parse
+        case _:
+            return True
+    typed = {name: _as_text(v).strip() for name, v in step.options.items() if v is not None}
     try:
-        parsed = NOISES[step.name].parse({name: _as_text(given[name]).strip() for name in given})
+        return dict(parse(typed)) == dict(parse(step.options))
     except InputError:
         return False
-    found = parsed.model_dump(mode="json")
-    return all(found.get(name) == value for name, value in step.options.items())
+
+
+def _python(step: Step, previous: list[str], out: str) -> list[str]:
+    function, subject = step.command, {_SUBJECTS.get(step.command, "name"): step.name}
+    if step.command == "build" and step.name not in SOURCES:
+        function, subject = PLANTED if step.name == PLANTED else f"build_{step.name}", {}
+    keywords = {**subject, "seed": step.seed or 0, **step.options}
+    arguments = [*map(repr, previous), *(f"{name}={value!r}" for name, value in keywords.items())]
+    program = f"import noisygraph as ng; ng.save(ng.{function}({', '.join(arguments)}), {out!r})"
+    # Without single quotes, the shell's quoting leaves the line readable.
+    is_plain = '"' not in program and "\\" not in program
+    return ["python", "-c", program.replace("'", '"') if is_plain else program]

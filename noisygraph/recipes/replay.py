@@ -1,123 +1,130 @@
-"""A recipe as calls of the public functions.
+"""Making a snapshot again from its recipe.
 
-A manifest may come from anyone. Its steps can name only the built-in functions, sources and
-noises, only plain files under `raw`, and no option that is a path or that writes.
+A manifest may come from anyone. Its steps can name only the built-in sources and noises, only
+plain files under `raw`, and only options that are settings.
 """
 
 import inspect
-import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
-import noisygraph
+from noisygraph.builders.registry import FILE_BUILDERS, settings_of
 from noisygraph.builders.sources import SOURCES
 from noisygraph.noisegen.registry import NOISES
+from noisygraph.recipes.steps import PLANTED, run_step
+from noisygraph.snapshots.planted import planted
 from noisygraph.snapshots.provenance import Provenance, Source, Step
+from noisygraph.snapshots.schemes import parse_scheme
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.folders import checksum
 from noisygraph.snapshots.support.progress import track
+from noisygraph.snapshots.withholding import WITHHOLD_TEXT, Withholding
 
-_FILE_ROLES = {
-    "amazon": ("reviews", "meta"),
-    "npz": ("file",),
-    "shop": ("reviews", "products"),
-    "tables": ("nodes", "edges"),
-}
-_NEVER_SETTINGS = {"force", "name", "noise", "out", "raw", "scheme", "seed", "snapshot"}
+# An audit's other options name a model or a user's file, which the recipe does not hold.
+_CLEANING_OPTIONS = ("device", "all_labels", "settings")
 
 
 class ReplayError(InputError):
     """A recipe that noisygraph cannot run by itself. The message is the reason, as a clause."""
 
 
-@dataclass(frozen=True)
-class Call:
-    """One step, checked and ready to run."""
-
-    step: Step
-    function: str
-    """Its name in `noisygraph`."""
-    subject: dict[str, str] = field(default_factory=dict)
-    """The argument that names the source, the scheme or the noise."""
-    files: dict[str, str] = field(default_factory=dict)
-    """File names by option. "raw" names the folder itself."""
-
-    def arguments(self, raw: Path) -> dict[str, Any]:
-        """Every keyword argument. A step after the first also takes the snapshot before it."""
-        paths = {role: (raw / file).as_posix() for role, file in self.files.items()}
-        seed = {} if self.step.seed is None else {"seed": self.step.seed}
-        return self.subject | paths | seed | self.step.options
-
-
-def plan(history: Provenance) -> list[Call]:
-    """The calls that make a snapshot, or a `ReplayError`."""
+def plan(history: Provenance) -> list[tuple[Step, Sequence[Source]]]:
+    """Each step, checked and brought up to date, with the files that it reads; or `ReplayError`."""
     builds = [step.command == "build" for step in history.recipe]
     if builds[:1] != [True] or any(builds[1:]):
         raise ReplayError("its recipe does not start from one source")
-    for source in history.sources:
+    for step in history.recipe:
+        allowed = _option_names(step)
+        if strays := [name for name in step.options if name not in allowed]:
+            raise ReplayError(f"its recipe holds {strays[0]!r:.60}, which is not a setting")
+    first, *later = history.recipe
+    steps = [_planned_build(first, history.sources), *((step, _files_of(step)) for step in later)]
+    for source in (source for _, sources in steps for source in sources):
         if not _is_plain_name(source.file):
             raise ReplayError(f"its source {source.file!r:.60} is not a plain file name")
-    calls = [call_of(step, history.sources) for step in history.recipe]
-    for call in calls:
-        _check_options(call)
-    return calls
+    return steps
 
 
 def replay(history: Provenance, raw: Path) -> Snapshot:
-    """Make a snapshot again, from sources that must match their recorded checksums."""
-    first, *later = plan(history)
-    for source in history.sources:
-        _check_source(source, raw, first.step)
-    snapshot = _run(first, raw)
-    for call in track(later, "Replaying the recipe"):
-        snapshot = _run(call, raw, snapshot)
+    """Make a snapshot again, from files in `raw` that must match their recorded checksums."""
+    steps = plan(history)
+    for step, sources in steps:
+        for source in sources:
+            _check_source(source, raw, step)
+    build, sources = steps[0]
+    snapshot = _run(_with_local_encoder(build, raw), sources, raw, None)
+    for step, sources in track(steps[1:], "Replaying the recipe"):
+        snapshot = _run(step, sources, raw, snapshot)
     return snapshot
 
 
-def call_of(step: Step, sources: Sequence[Source] = ()) -> Call:
-    """The call that runs one step, or a `ReplayError`. Only a build reads `sources`."""
+def named_files(step: Step, sources: Sequence[Source]) -> dict[str, str]:
+    """The files that a step is given, by argument. A named source finds its own."""
+    is_named = step.command == "build" and step.name in SOURCES
+    return {} if is_named else {source.role: source.file for source in sources}
+
+
+def _option_names(step: Step) -> Collection[str]:
+    """The options that a step may have, or a `ReplayError` if the step cannot run at all."""
     match step.command, step.name:
-        case "split", scheme:
-            return Call(step, "split", {"scheme": scheme})
-        case "corrupt", noise if noise in NOISES:
-            return Call(step, "corrupt", {"noise": noise})
-        case "clean", "audit":
-            return Call(step, "audit")
-        case "build", "planted":
-            return Call(step, "planted")
-        case "build", name if name in SOURCES:
-            return Call(step, "build", {"name": name}, {"raw": ""})
-        case "build", name if name in _FILE_ROLES:
-            files = {source.role: source.file for source in sources}
-            if sorted(files) != sorted(_FILE_ROLES[name]):
-                raise ReplayError(f"its sources are not the files that `build {name}` reads")
-            return Call(step, f"build_{name}", files=files)
         case "build", "pyg" | "networkx":
             raise ReplayError(f"it was made by from_{step.name}, from a graph held in memory")
-    kind = {"corrupt": "noise", "clean": "cleaning"}.get(step.command, "source")
+        case "build", name if name == PLANTED:
+            return inspect.signature(planted).parameters.keys() - {"seed"}
+        case "build", name if name in SOURCES or name in FILE_BUILDERS:
+            return settings_of(name).model_fields
+        case "split", scheme:
+            try:
+                return type(parse_scheme(scheme, {})).model_fields
+            except InputError:
+                pass
+        case "corrupt", _ if step.options.get("victim") is not None:
+            raise ReplayError("it attacks a trained model, which the recipe does not hold")
+        case "corrupt", noise if noise in NOISES:
+            return NOISES[noise].settings.model_fields.keys() - {"victim_model"}  # It names code.
+        case "clean", "audit":
+            for name in step.options.keys() & {"model", "probabilities", "decisions"}:
+                raise ReplayError(f"its cleaning used the user's {name}, which it does not hold")
+            return _CLEANING_OPTIONS
+        case "publish", name if name == WITHHOLD_TEXT:
+            return Withholding.model_fields
+    kind = {"build": "source", "corrupt": "noise", "clean": "cleaning"}.get(step.command, "step")
     raise ReplayError(f"the {kind} {step.name!r:.60} is not part of this release of noisygraph")
+
+
+def _planned_build(step: Step, sources: Sequence[Source]) -> tuple[Step, Sequence[Source]]:
+    if step.name == PLANTED:
+        return step, ()
+    builder = FILE_BUILDERS.get(step.name)
+    if builder and sorted(source.role for source in sources) != sorted(builder.roles):
+        raise ReplayError(f"its sources are not the files that `build {step.name}` reads")
+    options = {**settings_of(step.name).former_defaults, **step.options}
+    return step.model_copy(update={"options": options}), sources
+
+
+def _files_of(step: Step) -> list[Source]:
+    """A noise records a file by its name among the options, and its checksum among the notes."""
+    roles = NOISES[step.name].file_settings if step.command == "corrupt" else ()
+    return [
+        Source(
+            role=role,
+            file=str(step.options.get(role)),
+            sha256=str(step.notes.get(f"{role}_sha256")),
+        )
+        for role in roles
+    ]
 
 
 def _is_plain_name(file: str) -> bool:
     return file not in ("", "..") and "\0" not in file and PureWindowsPath(file).name == file
 
 
-def _check_options(call: Call) -> None:
-    parameters = inspect.signature(getattr(noisygraph, call.function)).parameters
-    paths = {name for name, parameter in parameters.items() if "Path" in str(parameter.annotation)}
-    for name in call.step.options:
-        if name in paths | _NEVER_SETTINGS or not re.fullmatch(r"[a-z][a-z0-9_]*", name):
-            raise ReplayError(f"its recipe holds the option {name!r:.60}, which is not a setting")
-
-
 def _check_source(source: Source, raw: Path, step: Step) -> None:
     file = raw / source.file
     if not file.is_file():
         fetch = f", or run `noisygraph download {step.name}`" if step.name in SOURCES else ""
-        raise InputError(f"{file} is missing. Pass the folder that holds it as --raw{fetch}.")
+        raise InputError(f"{file} is missing. Pass the folder that holds it as `raw`{fetch}.")
     if checksum(file) != source.sha256:
         raise InputError(
             f"{file} is not the file that the snapshot was built from. "
@@ -125,19 +132,22 @@ def _check_source(source: Source, raw: Path, step: Step) -> None:
         )
 
 
-def _run(call: Call, raw: Path, *previous: Snapshot) -> Snapshot:
+def _with_local_encoder(build: Step, raw: Path) -> Step:
+    """A manifest must not make us download a model, so the encoder is a folder in `raw`."""
+    if (encoder := build.options.get("encoder")) is None:
+        return build
+    name = str(encoder).rpartition("/")[2]
+    if not (_is_plain_name(name) and (raw / name).is_dir()):
+        raise InputError(
+            f"The snapshot was built with the encoder {encoder!r:.60}, which a replay does not "
+            f"download. Save that model in {raw}, as the folder {name!r:.60}."
+        )
+    return build.model_copy(update={"options": build.options | {"encoder": str(raw / name)}})
+
+
+def _run(step: Step, sources: Sequence[Source], raw: Path, parent: Snapshot | None) -> Snapshot:
     try:
-        return _maker(call)(*previous, **call.arguments(raw))
+        return run_step(step, parent, raw=raw, files=named_files(step, sources))
     except (ArithmeticError, LookupError, MemoryError, TypeError, ValueError) as error:
         cause = str(error).partition("\n")[0].rstrip(".")
-        raise ReplayError(f"`{call.step.command} {call.step.name}` failed ({cause})") from error
-
-
-def _maker(call: Call) -> Callable[..., Snapshot]:
-    if call.function == "audit":
-        # `audit` itself cleans only into a folder, and ranks the suspects as well.
-        from noisygraph.auditing.cleaning import cleaned
-
-        return cleaned
-    function: Callable[..., Snapshot] = getattr(noisygraph, call.function)
-    return function
+        raise ReplayError(f"`{step.command} {step.name}` failed ({cause})") from error

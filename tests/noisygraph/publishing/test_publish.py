@@ -181,3 +181,19 @@ def test_the_commands_do_not_import_torch(noisy, tmp_path):
     ng.save(noisy, tmp_path / "in")
     subprocess.run([sys.executable, "-c", WITHOUT_TORCH], cwd=tmp_path, check=True)
     assert (tmp_path / "out" / "README.md").exists()
+
+
+def test_a_sweeps_snapshots_get_readable_names(tmp_path):
+    plan = {
+        "datasets": ["simulated-graph"],
+        "noises": ["clean", {"name": "edges", "rate": 0.3}],
+        "models": [{"name": "mlp", "epochs": 1}],
+        "seeds": 1,
+    }
+    ng.sweep(plan, out=tmp_path / "sweep", workers=1)
+    listed = ng.publish(tmp_path / "sweep", out=tmp_path / "out")["snapshots"]
+    assert [entry["folder"] for entry in listed] == [
+        "simulated-graph-clean",
+        "simulated-graph-edges-30",
+    ]
+    assert ng.verify(tmp_path / "out", rebuild=True)["ok"]

@@ -58,12 +58,21 @@ def test_every_noise_rebuilds(noise, dumps, rebuilds, tmp_path):
     shutil.copytree(dumps["reviews"].parent, tmp_path / "raw")
     shop = ng.build_amazon(**dumps, words=30, stem=True, ratio="2:1:7", seed=4)
     brief = {name: 3 for name in ("steps", "epochs") if name in noise["settings"]}
+    if "file" in noise["settings"]:
+        brief["file"] = tmp_path / "raw" / "labels.csv"
+        rows = (f"{key},{shop.graph.class_names[0]}\n" for key in shop.graph.keys)
+        brief["file"].write_text("id,label\n" + "".join(rows))
     rebuilds(ng.corrupt(shop, noise=noise["name"], seed=2, **brief))
 
 
 @pytest.mark.parametrize(
     ("scheme", "settings"),
-    [("2:2:6", {"stratified": True}), ("per-class", {"train": 3, "val": 2}), ("links", {})],
+    [
+        ("2:2:6", {"stratified": True}),
+        ("per-class", {"train": 3, "val": 2}),
+        ("links", {}),
+        ("inductive", {}),
+    ],
 )
 def test_splits_rebuild(clean, rebuilds, scheme, settings):
     rebuilds(ng.split(clean, scheme=scheme, seed=5, **settings))
@@ -107,7 +116,7 @@ def test_a_shell_runs_the_commands(raw, code_blocks, tmp_path):
 
 def test_sources_are_checked_first(raw, tmp_path):
     snapshot = from_tables(raw)
-    with pytest.raises(ng.InputError, match=r"is missing.*--raw"):
+    with pytest.raises(ng.InputError, match=r"is missing.*`raw`"):
         ng.verify(snapshot, rebuild=True, raw=tmp_path)
     (raw / EDGES).write_text("other rows")
     with pytest.raises(ng.InputError, match="not the file that the snapshot was built from"):
@@ -168,3 +177,12 @@ def test_a_recipe_reads_only_inside_raw(raw, with_history, tmp_path):
     sources = nodes, edges.model_copy(update={"role": "out"})
     with pytest.raises(ng.InputError, match="not the files"):
         ng.verify(with_history(snapshot, sources=sources), rebuild=True, raw=raw)
+
+
+def test_an_outside_noise_does_not_stop_the_rest_of_a_folder(cli, noisy, with_history):
+    build, corrupt = noisy.provenance.recipe
+    outside = with_history(noisy, recipe=(build, corrupt.model_copy(update={"name": "hubs"})))
+    ng.publish([outside, noisy], out="out")
+    reports = cli("verify", "out", "--rebuild", "--json").json["snapshots"]
+    [passed_over] = [report for report in reports if not report["rebuilt"]]
+    assert len(reports) == 2 and "'hubs'" in passed_over["not_rebuilt"]
