@@ -42,7 +42,7 @@ def corrupt(
     if device is not None:
         settings["device"] = device
     noisy = noisygraph.corrupt(snapshot, noise=noise, seed=seed, out=out, force=force, **settings)
-    deliver_snapshot(noisy, out, force, as_json)
+    deliver_snapshot(noisy, out, force, as_json, snapshot)
     if not as_json and noisy.changes:
         parts = attrgetter("feature_nodes", "added_edges", "removed_edges", "label_nodes")
         rows = [(change.cause, *map(len, parts(change))) for change in noisy.changes]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from noisygraph.snapshots.support.outputs import check_output
 from noisygraph.text import cell, in_words, one_line
 
 if TYPE_CHECKING:
@@ -38,11 +39,19 @@ def print_table(
     console.print(table)
 
 
-def deliver_snapshot(snapshot: "Snapshot", out: Path | None, force: bool, as_json: bool) -> None:
-    """Report a snapshot that a command made. Without `--out` it is first saved under processed/."""
+def deliver_snapshot(
+    snapshot: "Snapshot", out: Path | None, force: bool, as_json: bool, parent: Path | None = None
+) -> None:
+    """Report a snapshot that a command made, perhaps from the folder `parent`.
+
+    Without `--out` it is first saved under processed/.
+    """
     from noisygraph.snapshots.storage import save
 
-    out = out or save(snapshot, Path("processed", snapshot.name), force=force)
+    if out is None:
+        out = Path("processed", snapshot.name)
+        check_output(out, "snapshot", force=force, inputs=[parent])
+        save(snapshot, out, force=force)
     graph, history = snapshot.graph, snapshot.provenance
     step = history.recipe[-1]
     drops = [drop.model_dump() for drop in history.dropped if step.command == "build"]

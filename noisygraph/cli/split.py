@@ -30,4 +30,4 @@ def split(
     """Split a clean snapshot's nodes or links anew."""
     settings = options.parse_assignments(assignments)
     result = noisygraph.split(snapshot, scheme=scheme, seed=seed, out=out, force=force, **settings)
-    deliver_snapshot(result, out, force, as_json)
+    deliver_snapshot(result, out, force, as_json, snapshot)

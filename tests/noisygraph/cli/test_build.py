@@ -78,3 +78,13 @@ def test_text_column_takes_several_columns(cli, shop, names):
     assert (
         cli(*shop, "--text-column", *names, "--json").json["notes"]["words_from"] == "Brand, Title"
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "child"),
+    [(["split", "--scheme", "links"], "links"), (["corrupt", "--noise", "edges"], "edges30")],
+)
+def test_the_default_folder_never_replaces_the_input(cli, command, child):
+    folder = noisygraph.save(noisygraph.planted(), f"processed/simulated-{child}")
+    assert "overlaps" in cli(*command, folder, "--force").err
+    assert noisygraph.load(folder).name == "simulated"
