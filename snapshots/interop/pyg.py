@@ -1,7 +1,6 @@
 """A graph as PyTorch Geometric's `Data`."""
 
-from collections import UserList
-from collections.abc import Sequence
+import copy
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,28 +18,14 @@ if TYPE_CHECKING:
 _Arrays = dict[str, NDArray[Any]]
 
 
-class _Keys(list[str]):
-    """A list that a tensor can index. Some of PyG's transforms need a list, and others that."""
-
-    def __getitem__(self, index: Any) -> Any:
-        if getattr(index, "ndim", 0) == 0:
-            return super().__getitem__(index)
-        return _Keys(np.array(self, dtype=object)[index.tolist()])
-
-    def __deepcopy__(self, _: object) -> "_Keys":
-        return _Keys(self)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return list, (), None, iter(self)  # So that a saved `Data` loads without noisygraph.
-
-
 def to_pyg(graph: Graph, noise: Change | None = None) -> "Data":
     """`Data` with a dense `x` and each edge in both directions. It shares no memory.
 
     `noise` is how `graph` differs from the clean graph, if the `Data` is to hold that too.
     """
     import torch
-    from torch_geometric.data import Data
+
+    from noisygraph.snapshots.interop import keyed_data
 
     require_memory(
         4 * graph.num_nodes * graph.num_features,
@@ -61,18 +46,13 @@ def to_pyg(graph: Graph, noise: Change | None = None) -> "Data":
     }
     if graph.edge_weights is not None:
         arrays["edge_weight"] = graph.edge_weights[edge_numbers]
-
-    def listed(names: Sequence[str]) -> Sequence[str]:
-        """PyG takes a list that is as long as the nodes or edges for an attribute of theirs."""
-        is_mistaken = len(names) in (graph.num_nodes, 2 * graph.num_edges)
-        return UserList(names) if is_mistaken else list(names)
-
-    return Data(
+    data = keyed_data.Data(
         **{name: torch.from_numpy(array) for name, array in arrays.items()},
-        key=_Keys(graph.keys),
-        class_names=listed(graph.class_names),
-        vocabulary=None if graph.vocabulary is None else listed(graph.vocabulary),
+        key=graph.keys.tolist(),
+        class_names=list(graph.class_names),
+        vocabulary=None if graph.vocabulary is None else list(graph.vocabulary),
     )
+    return copy.copy(data)  # Copying readies its lists for PyG's transforms.
 
 
 def _splits(graph: Graph) -> _Arrays:

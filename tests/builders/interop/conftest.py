@@ -15,10 +15,15 @@ def rich():
         edges=graph.edges[3:],
         features=graph.features * np.float32(0.3),
         labels=labels,
-        split=np.where(labels < 0, ng.Split.NONE, graph.split),
+        edge_weights=np.linspace(0.1, 3, graph.num_edges - 3, dtype=np.float32),
         class_names=("z", "10", "1", "a class with no node"),
-        links=HeldOutLinks(graph.edges[:3], np.array([2, 1, 2]), np.array([True, True, False])),
+        links=HeldOutLinks(
+            graph.edges[:3],
+            np.array([2, 1, 2]),
+            np.array([True, True, False]),
+            np.float32([0.7, 2, 0]),
+        ),
         vocabulary=tuple("abcdefghijkl"),
-        public_splits=graph.split[None, ::-1],
+        public_splits=np.stack([graph.split[::-1], np.roll(graph.split, 1)]),
     )
     return ng.Snapshot(graph, snapshot.provenance)

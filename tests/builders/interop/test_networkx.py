@@ -1,6 +1,9 @@
+import json
+
 import networkx as nx
 import numpy as np
 import pytest
+import torch
 
 import noisygraph as ng
 
@@ -8,7 +11,7 @@ import noisygraph as ng
 def test_a_round_trip_keeps_the_hash(rich):
     network = rich.to_networkx()
     assert list(network) == rich.graph.keys.tolist()
-    assert (nx.to_numpy_array(network) == rich.graph.adjacency.toarray()).all()
+    assert (nx.to_numpy_array(network, weight=None) == rich.graph.adjacency.toarray()).all()
     back = ng.from_networkx(network)
     assert back.content_hash == rich.content_hash
     assert back.provenance.dropped == ()
@@ -70,3 +73,51 @@ def test_parts_are_spelt_as_in_tables():
     network = nx.path_graph(4)
     nx.set_node_attributes(network, dict(enumerate(["Training", "dev", "tst", "unused"])), "split")
     assert ng.from_networkx(network).graph.split.tolist() == [0, 1, 2, 3]
+
+
+def test_tensors_are_read_as_their_values():
+    network = nx.path_graph(3)
+    for node, label in zip(network, torch.tensor([0, 1, -1]), strict=True):
+        network.nodes[node].update(x=torch.tensor([node, 1.0], requires_grad=True), y=label)
+    graph = ng.from_networkx(network).graph
+    assert (graph.class_names, graph.labels.tolist()) == (("0", "1"), [0, 1, -1])
+    assert graph.features.toarray().tolist() == [[0, 1], [1, 1], [2, 1]]
+
+
+def test_the_names_in_a_gexf_file_are_not_classes(tmp_path):
+    network = nx.cycle_graph(4)
+    nx.write_gexf(network, tmp_path / "bare.gexf")
+    assert ng.from_networkx(nx.read_gexf(tmp_path / "bare.gexf")).graph.num_classes == 0
+    for node, name in enumerate(["Ann", "Bo", "Cy", "Di"]):
+        network.add_node(node, label=name, y=node % 2)
+    nx.write_gexf(network, tmp_path / "named.gexf")
+    graph = ng.from_networkx(nx.read_gexf(tmp_path / "named.gexf")).graph
+    assert (graph.labels.tolist(), graph.texts.tolist()) == (
+        [0, 1, 0, 1],
+        ["Ann", "Bo", "Cy", "Di"],
+    )
+
+
+def test_a_split_may_be_sparse_flags_or_lists_of_nodes():
+    network = nx.path_graph("abc")
+    listed = nx.Graph(network, train_nodes={"c"}, test_nodes=["a"])
+    network.add_nodes_from([("c", {"is_train": True}), ("a", {"is_test": "true"})])
+    for one in (listed, network):
+        assert ng.from_networkx(one).graph.public_splits.tolist() == [[2, 3, 0]]
+
+
+@pytest.mark.parametrize("form", ["graphml", "gml"])
+def test_a_plain_graph_comes_back_whole_from_a_file(rich, tmp_path, form):
+    getattr(nx, f"write_{form}")(rich.to_networkx(plain=True), tmp_path / "graph")
+    back = ng.from_networkx(getattr(nx, f"read_{form}")(tmp_path / "graph"))
+    assert back.content_hash == rich.content_hash
+
+
+def test_other_writers_take_a_plain_graph(rich, tmp_path):
+    network = rich.to_networkx(plain=True)
+    from_json = nx.node_link_graph(json.loads(json.dumps(nx.node_link_data(network))))
+    assert ng.from_networkx(from_json).content_hash == rich.content_hash
+    nx.write_gexf(network, tmp_path / "graph")
+    back = ng.from_networkx(nx.read_gexf(tmp_path / "graph")).graph
+    assert (back.labels == rich.graph.labels).all()
+    assert (back.edge_weights == rich.graph.edge_weights).all()

@@ -1,8 +1,10 @@
+import pickle
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+import torch_geometric.transforms as T
 from hypothesis import given
 from hypothesis import strategies as st
 from torch_geometric.data import Data, HeteroData
@@ -23,7 +25,7 @@ def test_the_data_is_what_pyg_expects(rich):
     assert data.validate() and data.is_undirected() and data.is_coalesced()
     assert (data.num_nodes, data.num_edges) == (40, 2 * graph.num_edges)
     assert (data.x.dtype, data.y.dtype) == (torch.float32, torch.int64)
-    assert data.train_mask.tolist() == (graph.split == ng.Split.TRAIN).tolist()
+    assert data.train_mask.tolist() == ((graph.split == 0) & (graph.labels >= 0)).tolist()
     assert data.test_edge_label.tolist() == [1, 0]
     data.y += 1
     assert graph.labels.min() == -1
@@ -131,3 +133,95 @@ def test_bad_data_is_refused(fields, cause):
 def test_other_objects_are_refused():
     with pytest.raises(ng.InputError, match="to_homogeneous"):
         ng.from_pyg(HeteroData())
+
+
+def test_a_split_as_node_numbers_is_the_public_split():
+    fields = {"train_idx": torch.tensor([3]), "test_index": torch.tensor([0, 1])}
+    given = ng.from_pyg(Data(x=torch.eye(4), y=torch.tensor([0, 1, 0, 1]), **fields))
+    restored = ng.split(ng.split(given, scheme="1:1:2"), scheme="public")
+    assert restored.graph.split.tolist() == [2, 2, 3, 0]
+
+
+def test_an_exported_split_becomes_public_only_if_it_is_replaced():
+    snapshot = ng.planted(nodes=60, edges=200)
+    assert ng.from_pyg(snapshot.to_pyg()).content_hash == snapshot.content_hash
+    data = T.RandomNodeSplit(num_splits=3, num_val=5, num_test=5)(snapshot.to_pyg())
+    graph = ng.from_pyg(data, seed=2).graph
+    assert ((graph.public_splits == ng.Split.TEST) == data.test_mask.T.numpy()).all()
+    assert (graph.split == graph.public_splits[2]).all()
+
+
+def test_no_unlabelled_node_is_in_a_mask(rich):
+    data = rich.to_pyg()
+    assert (rich.graph.split[rich.graph.labels < 0] != ng.Split.NONE).any()
+    assert data.y[data.train_mask | data.val_mask | data.test_mask].min() == 0
+
+
+@pytest.mark.parametrize(
+    "transform",
+    [
+        T.RemoveIsolatedNodes(),
+        T.LargestConnectedComponents(),
+        T.Compose([Data.clone, T.NormalizeFeatures(), T.AddSelfLoops(), T.RemoveIsolatedNodes()]),
+        T.Compose([T.LargestConnectedComponents(3), T.ToDevice("cpu"), T.RemoveIsolatedNodes()]),
+        T.ToSparseTensor(layout=torch.sparse_csr),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Sparse invariant")
+def test_names_survive_transforms(transform):
+    whole = ng.planted(nodes=60, edges=40, features=60)
+    graph = whole.graph.replace(vocabulary=tuple(f"word{n}" for n in range(60)))
+    back = ng.from_pyg(transform(ng.Snapshot(graph, whole.provenance).to_pyg())).graph
+    nodes = [graph.keys.tolist().index(key) for key in back.keys]
+    assert back.vocabulary == graph.vocabulary
+    assert (back.labels == graph.labels[nodes]).all()
+    assert (back.adjacency != graph.adjacency[nodes][:, nodes]).nnz == 0
+
+
+def test_saved_data_loads_without_noisygraph(rich):
+    saved = pickle.dumps(T.ToDevice("cpu")(rich.to_pyg()).sort())
+    assert b"noisygraph" not in saved
+    assert ng.from_pyg(pickle.loads(saved)).content_hash == rich.content_hash
+
+
+def test_the_snapshot_does_not_share_the_users_memory():
+    x = torch.ones(3, 2)
+    graph = ng.from_pyg(Data(x=x)).graph
+    x += 1
+    assert graph.features.max() == 1
+
+
+def test_the_ground_truth_restores_the_clean_graph():
+    clean = ng.planted(nodes=100, edges=300)
+    noisy = ng.corrupt(ng.corrupt(clean, noise="fdgn"), noise="edges", mode="rewire")
+    data, before = noisy.to_pyg(ground_truth=True), clean.to_pyg()
+    assert data.clean_y.tolist() == before.y.tolist() != data.y.tolist()
+    assert data.noisy_label_mask.tolist() == (data.y != before.y).tolist()
+    assert data.noisy_feature_mask.tolist() == (data.x != before.x).any(dim=1).tolist()
+    restored = torch.cat([data.edge_index[:, ~data.added_edge_mask], data.removed_edge_index], 1)
+    assert sorted(restored.T.tolist()) == before.edge_index.T.tolist()
+    assert "clean_y" not in noisy.to_pyg()
+
+
+@pytest.mark.parametrize("options", [{}, {"split_labels": True}, {"disjoint_train_ratio": 0.3}])
+def test_the_parts_of_a_link_split_are_kept_together(options):
+    whole = ng.planted(nodes=60, edges=200)
+    parts = T.RandomLinkSplit(is_undirected=True, **options)(whole.to_pyg())
+    graph = ng.from_pyg(parts).graph
+    held = graph.links.pairs[graph.links.is_edge]
+    assert np.bincount(graph.links.split[graph.links.is_edge]).tolist() == [0, 20, 40]
+    assert sorted([*held.tolist(), *graph.edges.tolist()]) == whole.graph.edges.tolist()
+    with pytest.raises(ng.InputError, match=r"edge_label_index.*all three"):
+        ng.from_pyg(parts[2])
+
+
+def test_a_link_split_that_leaks_reverse_edges_is_refused():
+    parts = T.RandomLinkSplit()(ng.planted(nodes=60, edges=200).to_pyg())
+    with pytest.raises(ng.InputError, match="is_undirected=True"):
+        ng.from_pyg(parts)
+
+
+def test_weights_come_from_any_attribute():
+    data = Data(x=torch.eye(3), edge_index=PATH, edge_attr=torch.tensor([[2], [2], [0], [0]]))
+    assert ng.from_pyg(data).provenance.recipe[0].notes["unread"] == "edge_attr"
+    assert ng.from_pyg(data, weight="edge_attr").graph.edge_weights.tolist() == [2]
