@@ -1,6 +1,7 @@
 """A graph from arrays under their usual names, as an `.npz` file or a PyG `Data` holds them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -51,9 +52,11 @@ class Fields:
         return self._values[name]
 
     def find(self, usual: Sequence[str], asked: str | None = None) -> str | None:
-        """The name that was asked for, or else the first usual one. '' asks for none."""
+        """The name that was asked for ('' for none), or else a usual one in any letter case."""
         if asked is None:
-            return next((name for name in usual if name in self._values), None)
+            exact = (name for name in usual if name in self._values)
+            alike = (name for one in usual for name in self._values if name.lower() == one)
+            return next(chain(exact, alike), None)
         if asked and asked not in self._values:
             raise unknown_name(self._kind, asked, self._values)
         return asked or None
@@ -63,8 +66,8 @@ def count_nodes(fields: Fields) -> int:
     """The number of nodes. The edges are asked last, as they miss isolated nodes at the end."""
     if (stated := fields.take("num_nodes")) is not None:
         return int(stated)
-    for name in (*FEATURES, *LABELS, *KEYS):
-        if name in fields and (shape := np.shape(fields.peek(name))):
+    for name in map(fields.find, (FEATURES, LABELS, KEYS)):
+        if name and (shape := np.shape(fields.peek(name))):
             return int(shape[0])
     if not (found := fields.find(EDGES)):
         return 0
@@ -76,8 +79,8 @@ def read_splits(fields: Fields, num_nodes: int) -> GivenSplits | None:
     """The masks or node numbers of each part, or else a field `split` that names the parts."""
     if names := member_fields(fields.unread):
         return read_split_members({name: fields.take(name) for name in names}, num_nodes)
-    if "split" in fields and np.shape(fields.peek("split")) == (num_nodes,):
-        return read_split_names({"split": fields.take("split")})
+    if (name := fields.find(("split",))) and np.shape(fields.peek(name)) == (num_nodes,):
+        return read_split_names({name: fields.take(name)})
     return None
 
 
@@ -91,7 +94,7 @@ def read_named_arrays(
 ) -> RawGraph:
     """All but the split. It is the caller's last read, because it records what is still unread."""
     key, feature, label = fields.find(KEYS), fields.find(FEATURES), fields.find(LABELS)
-    text = fields.find([name for name in TEXTS if _is_column(fields, name, num_nodes)])
+    text = next((name for name in TEXTS if _is_column(fields, name, num_nodes)), None)
     if key and len(fields.peek(key)) != num_nodes:
         raise InputError(
             f"{key} does not name each of the {num_nodes:,} nodes. Give one name each."
@@ -132,7 +135,7 @@ def _is_column(fields: Fields, name: str, num_nodes: int) -> bool:
 
 
 def _is_adjacency(name: str) -> bool:
-    return name.startswith("adj")
+    return name.lower().startswith("adj")
 
 
 def _as_matrix(name: str, values: Any) -> Any:
@@ -169,7 +172,7 @@ def _read_edges(
 def as_pairs(name: str, values: Any) -> Ints:
     """(M, 2) node numbers. An `index` is (2, M), as in PyG, and other lists may be either."""
     ends: NDArray[Any] = np.asarray(values)
-    if "index" in name or ends.shape[1:] != (2,):
+    if "index" in name.lower() or ends.shape[1:] != (2,):
         ends = ends.T
     if ends.size and (ends.shape[1:] != (2,) or ends.dtype.kind not in "iu"):
         raise InputError(

@@ -1,6 +1,5 @@
 """The named sources: their files, addresses, checksums and credit."""
 
-import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -199,8 +198,8 @@ def find_files(name: str, raw: PathLike) -> tuple[Path, ...]:
         path = next((candidate for candidate in candidates if candidate.is_file()), None)
         if path is None:
             raise InputError(
-                f"{folder / file} is missing. Run `noisygraph download {name} --raw "
-                f"{shlex.quote(str(folder))}`, or put a copy of {source.address}{file} there."
+                f"{folder / file} is missing. Run `noisygraph download {name}` with the same "
+                f"`raw`, or put a copy of {source.address}{file} there."
             )
         found.append(path)
     return tuple(found)

@@ -104,7 +104,7 @@ def _as_masks(name: str, members: Any, num_nodes: int) -> Flags:
     is_nested = isinstance(members, list | tuple) and members and np.ndim(members[0]) == 1
     if is_nested and len(set(map(len, members))) > 1:
         return np.vstack([_as_masks(name, one, num_nodes) for one in members])
-    values: NDArray[Any] = np.asarray(sorted(members) if isinstance(members, set) else members)
+    values: NDArray[Any] = np.atleast_1d(sorted(members) if isinstance(members, set) else members)
     if values.ndim in (1, 2) and values.dtype.kind in "biuf":
         is_upright = values.ndim == 2 and (len(values) == num_nodes or values.shape[1] == 1)
         rows = values.T if is_upright else np.atleast_2d(values)

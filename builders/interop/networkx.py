@@ -108,13 +108,16 @@ def _decoded(whole: Fields, name: str) -> Any:
 
 
 def _usual_label(nodes: Fields, keys: Sequence[object]) -> str | None:
-    """`label` or `y`. In GEXF and GML files `label` is the node's name, and not its class."""
+    """`label` or `y`. In GEXF and GML files `label` is the node's name, and not its class.
+
+    Letter case counts here: in Gephi's files, `Label` is a name and `Y` is a position.
+    """
     if "label" in nodes:
         names = list(map(str, nodes.peek("label")))
         is_key = all(isinstance(name, str) for name in nodes.peek("label")) and names == keys
         if is_key or ("y" in nodes and len(set(names)) == len(names)):
-            return nodes.find(("y",))
-    return nodes.find(_LABELS)
+            return "y" if "y" in nodes else None
+    return next((name for name in _LABELS if name in nodes), None)
 
 
 def _read_features(

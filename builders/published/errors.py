@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from noisygraph.snapshots.support.errors import InputError
+from noisygraph.snapshots.support.memory import MemoryLimitError
 
 _DAMAGE = (
     AttributeError,
     EOFError,
     LookupError,
-    MemoryError,
     OSError,
     OverflowError,
     RuntimeError,
@@ -31,6 +31,11 @@ def reading(what: object, layout: str) -> Iterator[None]:
         yield
     except (InputError, PermissionError):
         raise
+    except MemoryError as error:
+        raise MemoryLimitError(
+            f"{what} does not fit in memory. Allow more or, if the graph is a small one, get the "
+            "file again: it is damaged."
+        ) from error
     except _DAMAGE as error:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise InputError(

@@ -67,7 +67,7 @@ def _load(file: Path) -> tuple[dict[str, Any], dict[str, str]]:
             try:
                 arrays[name] = stored[name]
             except ValueError:
-                if name in (*EDGES, *FEATURES, *LABELS):
+                if name.lower() in (*EDGES, *FEATURES, *LABELS):
                     raise
                 unread[name] = "pickled"
     if pickled := member_fields(unread):

@@ -6,6 +6,7 @@ import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
 import noisygraph
@@ -40,6 +41,7 @@ def server(monkeypatch):
         for name, known in (("pinned", checksums), ("unpinned", {})):
             source = NamedSource("amazon", "", f"{running.url}/home/", ("g.json.gz",), "", known)
             monkeypatch.setitem(SOURCES, name, source)
+        monkeypatch.setitem(SOURCES, "arrays", NamedSource("npz", "", running.url, ("g.npz",), ""))
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setattr("pooch.core.time", SimpleNamespace(sleep=lambda seconds: None))
         threading.Thread(target=running.serve_forever, args=[0.01], daemon=True).start()
@@ -82,6 +84,11 @@ def test_a_gz_file_served_as_an_encoding_stays_packed(server, tmp_path):
         ("pinned", {"body": OTHER}, "checksum", 2),
         ("unpinned", CUT_SHORT, "broke off", 2),
         ("unpinned", {"body": b"<!DOCTYPE html>Sign in"}, "web page", 1),
+        ("unpinned", {"body": gzip.compress(b"<p>Sign in")}, "web page", 1),
+        ("unpinned", {"body": BODY[:-4]}, "no whole .gz file", 1),
+        ("unpinned", {"body": b""}, "no whole .gz file", 1),
+        ("arrays", {"body": b"<!-- gate --><p>Sign in"}, "web page", 1),
+        ("arrays", {"body": b'{"error": "quota"}'}, "no whole .npz file", 1),
     ],
 )
 def test_a_failure_leaves_nothing(server, tmp_path, name, reply, message, attempts):
@@ -91,10 +98,17 @@ def test_a_failure_leaves_nothing(server, tmp_path, name, reply, message, attemp
     assert (list(tmp_path.iterdir()), len(server.asked)) == ([], attempts)
 
 
-def test_a_different_file_of_the_same_name_is_kept(server, tmp_path):
+def test_an_npz_file_is_kept(server, tmp_path):
+    np.savez(tmp_path / "served.npz", edges=[[0, 1]])
+    server.replies = [{"body": (body := (tmp_path / "served.npz").read_bytes())}]
+    assert noisygraph.download("arrays", raw=tmp_path)[0].read_bytes() == body
+
+
+@pytest.mark.parametrize("name", ["pinned", "unpinned"])
+def test_a_different_file_of_the_same_name_is_kept(server, tmp_path, name):
     (tmp_path / "g.json.gz").write_text("mine")
     with pytest.raises(InputError, match="Move it away"):
-        noisygraph.download("pinned", raw=tmp_path)
+        noisygraph.download(name, raw=tmp_path)
     assert ((tmp_path / "g.json.gz").read_text(), server.asked) == ("mine", [])
 
 

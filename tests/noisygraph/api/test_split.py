@@ -33,6 +33,7 @@ def changed(**fields):
         ("scarce", {"share": 0.05, "test": 0.8}, [15, 0, 240, 45]),
         ("scarce", {"share": 0.001}, [3, 0, 297, 0]),
         ("scarce", {"share": 0.001, "stratified": False}, [1, 0, 299, 0]),
+        ("inductive", {}, [30, 30, 60, 180]),
         ("links", {}, [30, 30, 240, 0]),
     ],
 )
@@ -125,3 +126,12 @@ def test_a_noisy_snapshot_is_refused_with_commands_that_work(cli):
         split(CLEAN, scheme="scarce", share=0.1), noise="fdgn", rate=0.2, seed=5
     )
     assert noisygraph.load("NOISY").content_hash == expected.content_hash
+
+
+def test_an_inductive_split_is_stored_and_ends_with_the_next_split(tmp_path):
+    kept = noisygraph.load(
+        noisygraph.save(split(CLEAN, scheme="inductive", keep=True), tmp_path / "kept")
+    )
+    assert kept.graph.inductive and (kept.graph.split == CLEAN.graph.split).all()
+    assert kept.content_hash != CLEAN.content_hash
+    assert not split(kept, scheme="1:1:8").graph.inductive
