@@ -31,11 +31,11 @@ class PairGradient:
             raise InputError("The attacked network diverged. Scale the features down.")
 
     def at(self, pairs: Ints) -> Floats:
-        """The gradient at each of the (M, 2) pairs."""
+        """The gradient at each of (M, 2) distinct pairs, which may come in any order."""
         ends = torch.tensor(pairs, device=self._offsets.device)
-        rows, order = ends[:, 0].sort()
         size = len(self._offsets)
-        pattern = Pattern.from_sorted(rows, ends[order, 1], (size, size))
+        order = (ends[:, 0] * size + ends[:, 1]).argsort()  # cuSPARSE needs sorted columns too.
+        pattern = Pattern.from_sorted(ends[order, 0], ends[order, 1], (size, size))
         values = self._offsets[ends].sum(dim=1)
         for first, second in self._factors:
             values[order] += pattern.sddmm(first, second) + pattern.sddmm(second, first)
