@@ -28,20 +28,20 @@ class FdgnSettings(RelabelSettings, SearchSettings, FeatureSettings):
     k: PositiveInt | None = None
     """Similar edges for each chosen node. By default round(edges / nodes), at least 1."""
     feature_scale: Share = 1.0
-    """The share of the chosen nodes whose rows are corrupted; 0 switches the stage off."""
+    """The share of the chosen nodes whose features are corrupted; 0 switches the stage off."""
     similar_edge_scale: _Scale = 1.0
     """Multiplies k; 0 switches the stage off."""
-    label_scale: Share = 1.0
-    """The chance that an affected node is relabelled; 0 switches the stage off."""
+    label_scale: Annotated[float, Field(ge=0, le=100)] = 1.0
+    """The mean number of neighbours' classes that an affected node draws; 0 switches it off."""
     random_edge_scale: _Scale = 1.0
     """Multiplies the number of random edges; 0 switches the stage off."""
     device: str = Field("cpu", exclude=True)
-    """Where to search for similar rows. It does not affect the result, and is not recorded."""
+    """Where to search for similar nodes. It does not affect the result, and is not recorded."""
 
 
 class FsdgnSettings(FdgnSettings):
     feedback: Share = 1.0
-    """Scales the share of a row that comes through noisy edges; 0 switches the stage off."""
+    """Scales the share of features that comes through noisy edges; 0 switches the stage off."""
 
 
 def fdgn(noisy: Noisy, rng: np.random.Generator, settings: FdgnSettings) -> Noisy:

@@ -28,7 +28,7 @@ class FeatureSettings(Settings):
     feature_mode: Literal["auto"] | Mode = "auto"
     """auto, redraw, flip, shuffle, frequency, resample, gaussian, swap or mix."""
     mix: Share = 0.5
-    """In the mix mode, the share of a row's entries that come from another node."""
+    """In the mix mode, the share of a node's features that come from another node."""
 
 
 def corrupt_rows(
@@ -99,7 +99,7 @@ def _cut_at(blocks: FeatureBlocks, num_sparse: int) -> FeatureBlocks:
     require_memory(
         _BYTES_PER_DENSE_ENTRY * height * num_dense,
         "Feature noise on dense columns",
-        "Use `feature_mode=shuffle`, which keeps rows sparse.",
+        "Use `feature_mode=shuffle`, which keeps the features sparse.",
     )
     return FeatureBlocks.from_chunks(blocks.chunks(), height, num_dense)
 

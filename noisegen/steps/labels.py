@@ -1,5 +1,6 @@
 """Ways to corrupt train and validation labels."""
 
+import math
 import operator
 from typing import Literal
 
@@ -66,20 +67,26 @@ def flip_labels(
 
 
 def relabel_from_neighbours(
-    noisy: Noisy, rng: np.random.Generator, share: float, cause: str, settings: RelabelSettings
+    noisy: Noisy, rng: np.random.Generator, draws: float, cause: str, settings: RelabelSettings
 ) -> Noisy:
     """Give train and validation nodes the true class of a random neighbour that has one.
 
-    It applies to `share` of those whose features or edges this noise has changed.
+    It applies to the nodes whose features or edges this noise has changed. Each draws `draws`
+    neighbours on average, and keeps the first wrong class. So while wrong labels are rare,
+    their number is proportional to `draws`.
     """
     graph, true_labels = noisy.graph, noisy.clean.labels
     touched = np.zeros(graph.num_nodes, dtype=bool)
     for change in noisy.changes:
         touched[change.feature_nodes] = touched[change.added_edges] = True
     nodes = graph.labelled(Split.TRAIN, Split.VAL)
-    chosen = touched[nodes] & (rng.random(len(nodes)) < share)
+    draws_left = np.where(touched[nodes], draws - rng.random(len(nodes)), 0)
 
-    voters = as_rows(graph.adjacency[nodes].multiply(true_labels != UNKNOWN))
-    rows, neighbours = choose_columns(voters, rng)
-    kept = chosen[rows]
-    return relabel(noisy, cause, nodes[rows[kept]], true_labels[neighbours[kept]], settings)
+    neighbours = as_rows(graph.adjacency[nodes].multiply(true_labels != UNKNOWN))
+    classes = graph.labels[nodes]
+    for _ in range(math.ceil(draws)):
+        rows, drawn = choose_columns(neighbours, rng)
+        drawing = draws_left[rows] > 0
+        classes[rows[drawing]] = true_labels[drawn[drawing]]
+        draws_left = np.where(classes == true_labels[nodes], draws_left - 1, 0)
+    return relabel(noisy, cause, nodes, classes, settings)

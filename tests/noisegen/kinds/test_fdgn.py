@@ -52,6 +52,22 @@ def test_labels_follow_the_neighbours_true_classes_after_earlier_noise(altered):
 
 
 @pytest.mark.parametrize(
+    ("scale", "wrong"), [(0.5, 0.05), (1, 0.1), (1.5, (0.1 + 0.19) / 2), (4, 1 - 0.9**4)]
+)
+def test_the_label_scale_is_the_mean_number_of_draws(altered, scale, wrong):
+    # Each of 3,000 nodes has ten neighbours, and one of them is of another class.
+    start = altered(
+        noisygraph.planted(nodes=3010, classes=2),
+        edges=pairs.as_set([(hub, node) for hub in range(10) for node in range(10, 3010)]),
+        labels=np.array([1] + [0] * 3009),
+        split=np.full(3010, Split.TRAIN),
+    )
+    others_off = {"similar_edge_scale": 0, "random_edge_scale": 0}
+    labels = stages(start, rate=1, label_scale=scale, **others_off)[0].graph.labels
+    assert labels[10:].mean() == pytest.approx(wrong, abs=0.02)
+
+
+@pytest.mark.parametrize(
     ("scale", "cause"),
     [
         ("feature_scale", "fdgn-features"),
