@@ -1,6 +1,6 @@
 """How much accuracy a trained model loses to PR-BCD and GR-BCD, directly and by transfer.
 
-    python benchmarks/attacks.py processed/cora [--models gcn sieve] [--rate 0.05]
+    python benchmarks/attacks.py processed/cora [--models gcn sieve] [--attacks random prbcd]
 
 Each seed draws its own split, model and attack. The model is fitted once, on the clean graph.
 """
@@ -12,23 +12,26 @@ import pandas as pd
 
 import noisygraph as ng
 
-# A name, a noise, whether it is given the victim, and its settings.
 PYG_DEFAULTS = {"loss": "prob_margin", "steps": 125, "block_size": 100_000, "lr": 1000, "bend": 0}
-ATTACKS: list[tuple[str, str, bool, dict[str, object]]] = [
-    ("random edges", "edges", False, {}),
-    ("prbcd", "prbcd", True, {}),
-    ("prbcd without the victim", "prbcd", False, {}),
-    ("prbcd with PyG's defaults", "prbcd", True, dict(PYG_DEFAULTS)),
-    ("grbcd", "grbcd", True, {}),
-    ("grbcd without the victim", "grbcd", False, {}),
-]
+# Each attack's noise, whether it is given the victim, and its settings.
+ATTACKS: dict[str, tuple[str, bool, dict[str, object]]] = {
+    "random": ("edges", False, {}),
+    "prbcd": ("prbcd", True, {}),
+    "prbcd-transfer": ("prbcd", False, {}),
+    "prbcd-pyg-defaults": ("prbcd", True, dict(PYG_DEFAULTS)),
+    "grbcd": ("grbcd", True, {}),
+    "grbcd-transfer": ("grbcd", False, {}),
+}
 
 
-def measure(snapshot: ng.Snapshot, model: str, rate: float, seed: int) -> list[dict[str, object]]:
+def measure(
+    snapshot: ng.Snapshot, model: str, attacks: list[str], rate: float, seed: int
+) -> list[dict[str, object]]:
     clean = ng.split(snapshot, scheme="1:1:8", seed=seed)
     run = ng.train(clean, model, seed=seed, device="cpu")
     before, rows = 100 * (run.metrics["test_accuracy"] or 0), []
-    for name, noise, has_victim, settings in ATTACKS:
+    for name in attacks:
+        noise, has_victim, settings = ATTACKS[name]
         start = time.process_time()
         options = settings | ({"victim": run} if has_victim else {})
         attacked = ng.corrupt(clean, noise=noise, rate=rate, seed=seed, **options)
@@ -44,6 +47,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("snapshot")
     parser.add_argument("--models", nargs="+", default=["gcn"])
+    parser.add_argument("--attacks", nargs="+", choices=ATTACKS, default=list(ATTACKS))
     parser.add_argument("--rate", type=float, default=0.05)
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     arguments = parser.parse_args()
@@ -52,7 +56,7 @@ def main() -> None:
         row
         for model in arguments.models
         for seed in arguments.seeds
-        for row in measure(snapshot, model, arguments.rate, seed)
+        for row in measure(snapshot, model, arguments.attacks, arguments.rate, seed)
     )
     groups = results.groupby(["model", "attack", "kind"], sort=False)
     table = groups.mean().assign(by_seed=groups["lost"].agg(lambda lost: lost.round(1).tolist()))
