@@ -36,6 +36,9 @@ class Noise(Generic[S]):
             that says so. A noise that trains a network does not.
         version: Raise it when the same settings and seed give another result. Sweeps then
             repeat the trials that used the noise.
+        may_change_nothing: Whether leaving the graph as it is can be a true outcome, as it is
+            for a labeller that makes no error. Otherwise that is an error, unless the `rate`
+            is 0 or, in a noise without one, any numeric setting is.
 
     Example:
         >>> def cut_first_edge(noisy, rng, settings):
@@ -50,6 +53,7 @@ class Noise(Generic[S]):
     settings: type[S]
     portable: bool | Callable[[S], bool] = True
     version: int = 1
+    may_change_nothing: bool = False
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[a-z0-9][a-z0-9_-]*", self.name):
@@ -64,12 +68,13 @@ class Noise(Generic[S]):
 
     @property
     def summary(self) -> str:
+        """The first line of the docstring of `apply`."""
         return (inspect.getdoc(self.apply) or "").partition("\n")[0]
 
     @property
     def is_adaptive(self) -> bool:
         """Whether it can attack a trained model, which its setting `victim` then holds."""
-        return "victim" in self.settings.model_fields
+        return {"victim", "victim_model"} <= self.settings.model_fields.keys()
 
     @property
     def file_settings(self) -> tuple[str, ...]:
@@ -78,6 +83,7 @@ class Noise(Generic[S]):
         return tuple(name for name, field in fields.items() if field.annotation is Path)
 
     def is_portable(self, settings: S) -> bool:
+        """Whether it repeats exactly on any machine under these settings."""
         return self.portable(settings) if callable(self.portable) else self.portable
 
     def parse(self, values: Mapping[str, object]) -> S:
@@ -116,14 +122,24 @@ def apply_noise(
         notes=result.notes,
         portable=noise.is_portable(settings),
     )
-    if (rate := _rate(step)) and not _has_net_change(result):
-        raise InputError(
-            f"The noise {noise.name!r} changed nothing at a rate of {rate:g}. Raise `rate`, or "
-            "check that the graph has the features, edges or labels that the noise corrupts. "
-            "A noise of your own must return what `change` returns, and can change only the "
-            "labels of graph.labelled(noisygraph.Split.TRAIN, noisygraph.Split.VAL)."
-        )
+    if not noise.may_change_nothing:
+        _require_change(result, step)
     return snapshot.derive(result.writable_graph(), step, _suffix(step), result.changes)
+
+
+def _require_change(result: Noisy, step: Step) -> None:
+    """Refuse to record a clean graph as noisy, unless the settings ask for no noise."""
+    rate = _rate(step)
+    amounts = step.options.values() if rate is None else [rate]
+    if any(each == 0 and each is not False for each in amounts) or _has_net_change(result):
+        return
+    advice = ". Check" if rate is None else f" at a rate of {rate:g}. Raise `rate`, or check"
+    raise InputError(
+        f"The noise {step.name!r} changed nothing{advice} that the graph has the features, edges "
+        "or labels that the noise corrupts. A noise of your own must return what `change` "
+        "returns, and can change only the labels of "
+        "graph.labelled(noisygraph.Split.TRAIN, noisygraph.Split.VAL)."
+    )
 
 
 def _has_net_change(result: Noisy) -> bool:
@@ -133,7 +149,7 @@ def _has_net_change(result: Noisy) -> bool:
 
 
 def _stream_key(snapshot: Snapshot, name: str) -> tuple[int, ...]:
-    """It sets the draws apart from the split's, another noise's and those of an earlier pass."""
+    """A spawn key, so that the draws differ from a split's, another noise's or a repeat's."""
     position = sum(step.command == "corrupt" for step in snapshot.provenance.recipe)
     return position, len(name), *name.encode()
 

@@ -121,7 +121,14 @@ class Noisy:
         return result
 
     def note(self, **notes: JsonValue) -> Self:
-        """Keep findings, such as a shortfall, for the manifest."""
+        """Keep findings, such as a shortfall, for the manifest.
+
+        Args:
+            **notes: JSON values, by name.
+
+        Returns:
+            A new `Noisy`. This one stays as it is.
+        """
         result = copy.copy(self)
         result._notes = self._notes | notes
         return result

@@ -69,5 +69,11 @@ def fraud(noisy: Noisy, rng: np.random.Generator, settings: FraudSettings) -> No
     return labeller(noisy, labeller_rng, settings) if settings.labeller else noisy
 
 
-FRAUD = Noise("fraud", fraud, FraudSettings, portable=lambda settings: not settings.labeller)
-LABELLER = Noise("labeller", labeller, LabellerSettings, portable=False)
+FRAUD = Noise(
+    "fraud",
+    fraud,
+    FraudSettings,
+    portable=lambda settings: not settings.labeller,
+    may_change_nothing=True,  # Under a threshold, fake reviews can fail to link any products.
+)
+LABELLER = Noise("labeller", labeller, LabellerSettings, portable=False, may_change_nothing=True)

@@ -88,8 +88,8 @@ def _classes(table: Table, column: str, graph: Graph) -> Ints:
         elif cell.casefold() in (*MISSING, "-1"):
             number_of[cell] = UNKNOWN
         else:
-            mend = f"Leave it blank, or write one of: {', '.join(graph.class_names):.400}."
-            raise table.fault(cells.index(cell), column, "is not a class of the graph", mend)
+            fix = f"Leave it blank, or write one of: {', '.join(graph.class_names):.400}."
+            raise table.fault(cells.index(cell), column, "is not a class of the graph", fix)
     return np.array([number_of[cell] for cell in cells], dtype=np.int64)
 
 
@@ -103,4 +103,4 @@ def _loosely(name: str) -> list[str]:
     return unicodedata.normalize("NFKC", _whole(name)).casefold().replace("_", " ").split()
 
 
-LABELS_FILE = Noise("labels-file", labels_file, LabelFileSettings)
+LABELS_FILE = Noise("labels-file", labels_file, LabelFileSettings, may_change_nothing=True)

@@ -78,6 +78,22 @@ def test_changing_nothing_is_an_error_unless_the_rate_is_zero(clean, function):
     assert not noisygraph.corrupt(clean, noise=idle, rate=0).net_change
 
 
+def test_a_noise_without_a_rate_must_change_something_too(clean):
+    class Count(Settings):
+        count: int = 5
+        both_ways: bool = False
+
+    def flip_by_the_name_of_a_split(noisy, rng, settings):
+        labels = noisy.graph.labels.copy()
+        labels[np.flatnonzero(noisy.graph.split == "train")[: settings.count]] = 0
+        return noisy.change("flips", labels=labels)
+
+    idle = Noise("idle", flip_by_the_name_of_a_split, Count)
+    with pytest.raises(InputError, match=r"changed nothing\. Check.*Split\.TRAIN"):
+        noisygraph.corrupt(clean, noise=idle)
+    assert not noisygraph.corrupt(clean, noise=idle, count=0).net_change
+
+
 def test_the_realised_noise_is_the_net_change(clean):
     assert set(realised_noise(clean).values()) == {0}
     noisy = noisygraph.corrupt(clean, noise="simultaneous", rate=0.25, clean_validation=True)
@@ -129,7 +145,7 @@ def test_a_manifest_holds_no_path(clean, tmp_path):
     class WithFile(Settings):
         table: Path
 
-    noise = Noise("mine", lambda noisy, rng, settings: noisy, WithFile)
+    noise = Noise("mine", lambda noisy, rng, settings: noisy, WithFile, may_change_nothing=True)
     noisy = noisygraph.corrupt(clean, noise=noise, table=tmp_path / "words.csv")
     assert noisy.provenance.recipe[-1].options == {"table": "words.csv"}
 
@@ -197,7 +213,6 @@ def test_the_examples_in_the_docs_run(cli, clean):
     Path("hubs.py").write_text(own_noise)
     noisygraph.save(clean, "processed/cora")
     Path("annotations.csv").write_text("id,label\n" + "".join(f"n{n},class 1\n" for n in range(99)))
-    noisygraph.train(clean, "gcn", epochs=5, out="runs/gcn")
     for line in re.findall(r"^noisygraph (.*)", DOCS, re.MULTILINE):
         brief = ["--set", "steps=2"] if "prbcd" in line else []
         outcome = cli(*shlex.split(line, comments=True), *brief)

@@ -27,24 +27,24 @@ ATTACKS = ["meta-self", "meta-train", "minmax", "prbcd", "grbcd"]
 TRAINED = ["fraud", "labeller", "labels-confidence", *ATTACKS]
 
 FINGERPRINTS = {
-    ("fdgn", 1): "6f241c55 e145cf98 1f4b7657",
-    ("fsdgn", 1): "38806afb 6b98b9ab 488123f7",
-    ("fraud", 1): "8153ed43 2b21b1dd a36572ab",
-    ("labeller", 1): "cdba538f 3d76ed79 9bf6efae",
-    ("features", 1): "903d1c0b b27c1d3b 05e8ecba",
-    ("edges", 1): "864b7da3 dc0349fc 66443fd8",
-    ("labels-uniform", 1): "a728cf19 f30f4b40 68e48be9",
-    ("labels-pair", 1): "e861e7bc 60ef094f d576e5a1",
-    ("simultaneous", 1): "16a62c3d c561b61b 03e89eb3",
-    ("meta-self", 1): "a86a3f28 13561791 049000ac",
-    ("meta-train", 1): "76b967b1 7427fce9 c06f1a27",
-    ("minmax", 1): "0a77269d acd5c7f3 fd7a3dc9",
-    ("prbcd", 1): "bb1f7edd dff77d02 7785a8df",
-    ("grbcd", 1): "4b910535 ea3c4ace 54bec499",
-    ("labels-feature", 1): "784e9ce1 799f9aee 3b8cb96f",
-    ("labels-topology", 1): "e43fc50b b8d25158 bfd40d34",
-    ("labels-confidence", 1): "785deb6f a47df24e a0e866db",
-    ("labels-file", 1): "9108aa58 7b0281be d6aa69dc",
+    ("fdgn", 1): "6f241c55 e145cf98 1f4b7657 f303fa09",
+    ("fsdgn", 1): "38806afb 6b98b9ab 488123f7 7b273182",
+    ("fraud", 1): "8153ed43 2b21b1dd a36572ab 014d2c6f",
+    ("labeller", 1): "cdba538f 3d76ed79 9bf6efae 883af213",
+    ("features", 1): "903d1c0b b27c1d3b 05e8ecba bb3f9401",
+    ("edges", 1): "864b7da3 dc0349fc 66443fd8 925834af",
+    ("labels-uniform", 1): "a728cf19 f30f4b40 68e48be9 5e7a5087",
+    ("labels-pair", 1): "e861e7bc 60ef094f d576e5a1 fb394373",
+    ("simultaneous", 1): "16a62c3d c561b61b 03e89eb3 1283c1cb",
+    ("meta-self", 1): "a86a3f28 13561791 049000ac 548e350d",
+    ("meta-train", 1): "76b967b1 7427fce9 c06f1a27 ddb0e2fe",
+    ("minmax", 1): "0a77269d acd5c7f3 fd7a3dc9 26d8839c",
+    ("prbcd", 1): "bb1f7edd dff77d02 7785a8df 65bdc37b",
+    ("grbcd", 1): "4b910535 ea3c4ace 54bec499 28dfc90a",
+    ("labels-feature", 1): "784e9ce1 799f9aee 3b8cb96f 9cc6f02b",
+    ("labels-topology", 1): "e43fc50b b8d25158 bfd40d34 8baf63a0",
+    ("labels-confidence", 1): "785deb6f a47df24e a0e866db 1a824c57",
+    ("labels-file", 1): "9108aa58 7b0281be d6aa69dc 70168d4e",
 }
 
 
@@ -147,7 +147,8 @@ def test_a_stored_step_replays_on_top_of_earlier_noise(name, tmp_path):
 @pytest.mark.parametrize("name", NOISES)
 def test_changed_behaviour_needs_a_new_version(name):
     """Sweeps reuse trials by a noise's version. If this fails, raise it and add the new row."""
-    hashes = [corrupt(awkward(kind), name).content_hash for kind in ("binary", "counts", "real")]
+    kinds = "binary", "counts", "real", "shop"
+    hashes = [corrupt(awkward(kind), name).content_hash for kind in kinds]
     fingerprint = " ".join(content_hash[:8] for content_hash in hashes)
     assert fingerprint == FINGERPRINTS.get((name, NOISES[name].version))
 

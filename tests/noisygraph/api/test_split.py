@@ -110,7 +110,9 @@ def test_refusals(snapshot, scheme, settings, message):
 
 
 def test_the_refusal_marks_where_the_file_of_your_own_noise_goes():
-    noise = noisygraph.Noise("hubs", lambda noisy, *_: noisy, noisygraph.Settings)
+    noise = noisygraph.Noise(
+        "hubs", lambda noisy, *_: noisy, noisygraph.Settings, may_change_nothing=True
+    )
     with pytest.raises(InputError, match=r"corrupt SPLIT --noise HUBS\.py --seed 0 --out NOISY$"):
         split(noisygraph.corrupt(CLEAN, noise=noise), scheme="links")
 
