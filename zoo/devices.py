@@ -37,5 +37,8 @@ def seeded(seed: int, device: torch.device) -> Iterator[None]:
 
 def require_memory(needed: float, device: torch.device, job: str, fix: str) -> None:
     """Refuse a dense job whose estimated bytes do not fit the device."""
-    available = torch.cuda.mem_get_info(device)[0] if device.type == "cuda" else None
+    available = None
+    if device.type == "cuda":  # The driver counts what torch keeps for reuse as taken.
+        reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        available = torch.cuda.mem_get_info(device)[0] + reusable
     memory.require_memory(needed, job, fix, available)

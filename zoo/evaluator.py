@@ -24,8 +24,9 @@ def observe(
     task: Task = "nodes" if graph.links is None else "links"
     labels = np.where(graph.split == Split.TRAIN, graph.labels, UNKNOWN)
     classes, weights = max(graph.num_classes, 1), graph.edge_weights
+    validated = graph.labelled(Split.VAL) if task == "nodes" else None
     observed = Observed(
-        graph.feature_blocks, graph.edges, classes, task, device, weights, conditioning
+        graph.feature_blocks, graph.edges, classes, task, device, weights, conditioning, validated
     )
     return observed, torch.as_tensor(labels, device=device)
 
@@ -39,8 +40,9 @@ def validator(graph: Graph, observed: Observed) -> Validator | None:
 
     def score(prediction: Prediction) -> Score:
         logits = prediction.logits.detach().index_select(0, nodes)
-        correct = int((logits.argmax(1) == labels).sum())
-        return Score(correct / len(nodes), cross_entropy(logits, labels).item())
+        both = (logits.argmax(1) == labels).sum(), cross_entropy(logits, labels)
+        correct, loss = torch.stack([each.float() for each in both]).tolist()  # One wait on a GPU.
+        return Score(correct / len(nodes), loss)
 
     return score if len(nodes) else None
 

@@ -1,13 +1,22 @@
 """The feature matrix as networks take it: in the form that multiplies fastest."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
+import numpy as np
+import scipy.sparse as sp
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from noisygraph.snapshots.arrays import Floats, Rows
 from noisygraph.snapshots.features import Dense
-from noisygraph.zoo.sparse import SPARSE_BELOW, Matrix, SparseMatrix, as_matrix
+from noisygraph.zoo.sparse import Matrix, SparseMatrix, as_matrix, is_dense
+
+_GROUP, _FEWEST_PACKED_ROWS = 6, 1024
+_SUBSETS = 1 << _GROUP
+_MEMBERS = (torch.arange(_SUBSETS)[:, None] >> torch.arange(_GROUP)) & 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,20 +41,76 @@ class BlockMatrix:
         return torch.cat([filled if self.means is None else filled - self.means, self.dense], 1)
 
 
-Features = Matrix | BlockMatrix
+@dataclass(frozen=True, eq=False)
+class PackedMatrix:
+    """diag(s)·B − 1μᵀ for a well-filled 0/1 matrix B, multiplied by the Four Russians' method.
+
+    The columns are taken six at a time. A product first sums every subset of each six rows of the
+    weights, and a row of B then adds up one such sum for each of its groups. That is about a
+    sixth of a dense product's work.
+    """
+
+    codes: SparseMatrix
+    """Row i holds s_i in column 64·g + c, where the bits of c are its entries in group g."""
+    rows: Rows
+    means: Tensor | None
+
+    @classmethod
+    def of(cls, rows: Rows, means: Tensor | None) -> Self | None:
+        """None unless each row has one value throughout, and there are enough rows to gain."""
+        (height, width), counts = rows.shape, np.diff(rows.indptr)
+        if height < _FEWEST_PACKED_ROWS or width < _SUBSETS or not is_dense(rows):
+            return None
+        scales = rows.data.take(rows.indptr[:-1], mode="clip")
+        if not np.array_equal(rows.data, scales.repeat(counts)):
+            return None
+        groups, bits = np.divmod(np.arange(width, dtype=np.int32), _GROUP)
+        powers = sp.csr_array((1 << bits, (groups * _GROUP + bits, groups)))
+        ones = sp.csr_array((np.ones_like(rows.indices), rows.indices, rows.indptr), rows.shape)
+        sums = ones @ powers
+        parts = scales.repeat(np.diff(sums.indptr)), sums.indices * _SUBSETS + sums.data
+        codes = sp.csr_array((*parts, sums.indptr), (height, sums.shape[1] * _SUBSETS))
+        return cls(SparseMatrix.from_scipy(codes), rows, means)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows.shape
+
+    def __matmul__(self, weight: Tensor) -> Tensor:
+        groups = pad(weight, (0, 0, 0, -len(weight) % _GROUP)).unflatten(0, (-1, _GROUP))
+        product = self.codes @ (_MEMBERS.to(weight.dtype) @ groups).flatten(0, 1)
+        # Autograd would negate the whole gradient of a subtraction before it summed the rows.
+        return product if self.means is None else product.add_(-self.means @ weight)
+
+    def to_dense(self) -> Tensor:
+        return self._dense
+
+    @cached_property
+    def _dense(self) -> Tensor:
+        return _filled(self.rows, self.means, torch.device("cpu"))
+
+
+Features = Matrix | BlockMatrix | PackedMatrix
 """Every form has `shape`, `@` and `to_dense()`, and suits `Linear` and `dropout`."""
 
 
 def as_features(sparse: Rows, dense: Dense, means: Floats, device: torch.device) -> Features:
     """[sparse − means | dense]. It may share the memory of its parts."""
-    if dense.shape[1] == 0 and not means.any():
-        return as_matrix(sparse, device)
+    offset = torch.as_tensor(means, dtype=torch.float32, device=device) if means.any() else None
+    if dense.shape[1] == 0:
+        if device.type == "cpu" and (packed := PackedMatrix.of(sparse, offset)):
+            return packed
+        if offset is None:
+            return as_matrix(sparse, device)
     columns = torch.as_tensor(dense if dense.flags.writeable else dense.copy(), device=device)
     if sparse.shape[1] == 0:
         return columns
-    offset = torch.as_tensor(means, dtype=torch.float32, device=device) if means.any() else None
-    if sparse.nnz < SPARSE_BELOW * len(dense) * sparse.shape[1]:
+    if not is_dense(sparse):
         return BlockMatrix(SparseMatrix.from_scipy(sparse, device), columns, offset)
-    filled = torch.as_tensor(sparse.toarray(), device=device)
-    filled = filled if offset is None else filled.sub_(offset)
+    filled = _filled(sparse, offset, device)
     return torch.cat([filled, columns], 1) if dense.shape[1] else filled
+
+
+def _filled(rows: Rows, means: Tensor | None, device: torch.device) -> Tensor:
+    filled = torch.as_tensor(rows.toarray(), device=device)
+    return filled if means is None else filled.sub_(means)

@@ -1,5 +1,7 @@
 """Dense operations whose stock CPU kernels would dominate an epoch."""
 
+import math
+from collections.abc import Sequence
 from typing import TypeVar
 
 import torch
@@ -11,6 +13,7 @@ from noisygraph.zoo.sparse import SparseMatrix
 M = TypeVar("M", Tensor, SparseMatrix, Features)
 
 _FEW_CLASSES = 16
+_CACHED_ENTRIES = 1 << 17
 
 
 def dropout(x: M, rate: float, training: bool = True) -> M:
@@ -21,12 +24,41 @@ def dropout(x: M, rate: float, training: bool = True) -> M:
         return x.with_values(dropout(x.values, rate))
     if isinstance(x, BlockMatrix):
         return BlockMatrix(dropout(x.sparse, rate), dropout(x.dense, rate), x.means)
-    if x.is_cuda:
-        return torch.dropout(x, rate, train=True)
-    # Sixteen random bits an entry, four to a draw, are ten times as fast as Bernoulli draws.
-    words = torch.empty((x.numel() + 3) // 4, dtype=torch.int64).random_(-(1 << 63), None)
-    uniform = words.view(torch.int16)[: x.numel()].view(x.shape).to(x.dtype)
-    return x * uniform.ge_(round(rate * 65536) - 32768).mul_(1 / (1 - rate))
+    dense = x.to_dense()
+    if not dense.is_cpu:
+        return torch.dropout(dense, rate, train=True)
+    return drop_by(dense, random_bits(dense.shape), rate)
+
+
+def dropout_of_rows(x: Tensor, rate: float, rows: Tensor, height: int) -> Tensor:
+    """`dropout(whole, rate)[rows]` with the same draws, given only `x = whole[rows]`."""
+    if rate == 0 or not x.is_cpu:
+        return dropout(x, rate)
+    return drop_by(x, random_bits((height, x.shape[1])).index_select(0, rows), rate)
+
+
+def random_bits(shape: Sequence[int]) -> Tensor:
+    """Uniform int16 values, on the CPU. Four to a draw are ten times as fast as Bernoulli draws."""
+    count = math.prod(shape)
+    words = torch.empty((count + 3) // 4, dtype=torch.int64).random_(-(1 << 63), None)
+    return words.view(torch.int16)[:count].view(shape)
+
+
+def lowest_kept(rate: float) -> int:
+    """The smallest of the `random_bits` that dropout at this rate keeps."""
+    return round(rate * 65536) - 32768
+
+
+def drop_by(x: Tensor, bits: Tensor, rate: float) -> Tensor:
+    """Dropout, with the draws given: one of the `random_bits` for each entry."""
+    lowest, gain = lowest_kept(rate), 1 / (1 - rate)
+    if x.requires_grad or x.numel() <= _CACHED_ENTRIES:
+        return x * bits.to(x.dtype).ge_(lowest).mul_(gain)
+    dropped = x.new_empty(x.shape)
+    chunks = (each.reshape(-1).split(_CACHED_ENTRIES) for each in (dropped, bits, x))
+    for out, draws, values in zip(*chunks, strict=True):  # Each stays in the cache for all passes.
+        out.copy_(draws).ge_(lowest).mul_(gain).mul_(values)
+    return dropped
 
 
 def log_softmax(logits: Tensor) -> Tensor:

@@ -11,14 +11,15 @@ from torch import Tensor
 
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, is_binary, scale_rows
-from noisygraph.snapshots.features import FeatureBlocks
+from noisygraph.snapshots.features import Dense, FeatureBlocks
 from noisygraph.zoo.conditioning import Conditioning
-from noisygraph.zoo.features import BlockMatrix, Features, as_features
+from noisygraph.zoo.features import Features, as_features
 from noisygraph.zoo.settings import LARGEST_SPARSE_DEGREE, MOST_SPARSE_ROW_ENTRIES
 from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix, as_matrix
 
 Task = Literal["nodes", "links"]
 
+_MOST_ENTRIES_PROPAGATED_ONCE = 1 << 27
 _OF_FEATURES = ("blocks", "features", "x", "x_raw", "x_normalised", "feature_lengths")
 
 
@@ -36,6 +37,8 @@ class Observed:
     edge_weights: Floats | None = None
     """(E,) The snapshot's positive weights, on their own scale, or None."""
     conditioning: Conditioning | None = None
+    validation_nodes: Ints | None = None
+    """The only rows of the logits that validation reads, where that is known."""
 
     @property
     def num_nodes(self) -> int:
@@ -60,14 +63,24 @@ class Observed:
     def x(self) -> Features:
         """(N, F) The conditioned input of networks. `x.to_dense()` is always a tensor."""
         if not self.conditioning:
-            blocks = self.blocks
-            return as_features(blocks.sparse, blocks.dense, np.zeros(1), self.device)
-        return as_features(*self.conditioning.inputs(FeatureBlocks.of(self.given)), self.device)
+            return self._input(self.blocks.sparse, self.blocks.dense, np.zeros(1))
+        return self._input(*self.conditioning.inputs(FeatureBlocks.of(self.given)))
+
+    def _input(self, sparse: Rows, dense: Dense, means: Floats) -> Features:
+        x = as_features(sparse, dense, means, self.device)
+        if isinstance(x, Tensor) and x.numel() <= _MOST_ENTRIES_PROPAGATED_ONCE:
+            self._dense_inputs.append(x)
+        return x
+
+    @cached_property
+    def _dense_inputs(self) -> list[Tensor]:
+        """The `constants` of the graph's propagation matrices, which share this list."""
+        return []
 
     @cached_property
     def x_raw(self) -> Matrix:
         """`features` on the device, for similarities and as a target of reconstruction."""
-        if not self.conditioning and not isinstance(self.x, BlockMatrix):
+        if not self.conditioning and isinstance(self.x, Matrix):
             return self.x
         if self.blocks.sparse.shape[1]:
             return self.matrix(self.features)
@@ -80,7 +93,8 @@ class Observed:
         if self.is_signed or (conditioning and (conditioning.numeric | conditioning.words).any()):
             return self.x
         sums: Floats = self.features.sum(axis=1)
-        return self.matrix(scale_rows(self.features, 1 / np.where(sums > 0, sums, 1)))
+        shares = scale_rows(self.features, 1 / np.where(sums > 0, sums, 1))
+        return self._input(shares, self.blocks.dense[:, :0], np.zeros(1))
 
     @cached_property
     def is_signed(self) -> bool:
@@ -199,7 +213,7 @@ class Observed:
     @cached_property
     def gcn_adjacency(self) -> SparseMatrix:
         """Â = D^-½ (A + I) D^-½."""
-        return self.looped_adjacency.normalised()
+        return replace(self.looped_adjacency.normalised(), constants=self._dense_inputs)
 
     @cached_property
     def loopless_adjacency(self) -> SparseMatrix:
@@ -210,9 +224,8 @@ class Observed:
     def mean_adjacency(self) -> SparseMatrix:
         """D⁻¹A, which takes the mean over the neighbours."""
         edges = self.adjacency
-        return edges.with_values(
-            edges.values / edges.pattern.at_rows(edges.row_sums()).clamp_min(1e-12)
-        )
+        shares = edges.values / edges.pattern.at_rows(edges.row_sums()).clamp_min(1e-12)
+        return SparseMatrix(edges.pattern, shares, constants=self._dense_inputs)
 
     @cached_property
     def edge_pattern(self) -> Pattern:

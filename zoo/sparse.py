@@ -6,7 +6,8 @@ gradients of any order are exact.
 """
 
 import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -22,6 +23,7 @@ from noisygraph.snapshots.arrays import Rows
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
 
 _SIMD_WIDTH = 8
+_GATHERED_ENTRIES = 1 << 24
 SPARSE_BELOW = 0.3
 
 
@@ -41,6 +43,8 @@ class Pattern:
     offsets: Tensor
     columns: Tensor
     shape: tuple[int, int]
+    canonical: bool = False
+    """A promise that each row's columns are sorted and distinct, which cuSPARSE assumes."""
 
     @classmethod
     def from_scipy(cls, matrix: Any, device: torch.device | str = "cpu") -> Self:
@@ -50,13 +54,14 @@ class Pattern:
             torch.as_tensor(index, dtype=torch.int32, device=device)
             for index in (csr.indptr, csr.indices)
         )
-        return cls(offsets, columns, csr.shape)
+        return cls(offsets, columns, csr.shape, bool(csr.has_canonical_format))
 
     @classmethod
     def from_sorted(cls, rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Self:
         """The entries (rows[e], columns[e]), where `rows` is sorted. Repeats are kept."""
-        counts = torch.bincount(rows, minlength=shape[0])
-        return cls(pad(counts.cumsum(0), (1, 0)).int(), columns.int(), shape)
+        numbers = torch.arange(shape[0] + 1, dtype=rows.dtype, device=rows.device)
+        offsets = torch.searchsorted(rows.contiguous(), numbers, out_int32=True)
+        return cls(offsets, columns.int(), shape)
 
     def __len__(self) -> int:
         return len(self.columns)
@@ -69,11 +74,14 @@ class Pattern:
     @cached_property
     def transposed(self) -> tuple["Pattern", Tensor]:
         """The transposed pattern, and where each of its entries stands in this one."""
+        if not self.columns.is_cpu:  # A sort there is quicker than the trip to the host.
+            rows, order = self.columns.sort(stable=True)
+            sorted_ = Pattern.from_sorted(rows, self.rows[order], self.shape[::-1])
+            return replace(sorted_, canonical=self.canonical), order
         positions = np.arange(len(self), dtype=np.int32)
-        index = self.columns.cpu().numpy(), self.offsets.cpu().numpy()
+        index = self.columns.numpy(), self.offsets.numpy()
         flipped = sp.csr_array((positions, *index), shape=self.shape).T.tocsr()
-        device = self.columns.device
-        return Pattern.from_scipy(flipped, device), torch.as_tensor(flipped.data, device=device)
+        return Pattern.from_scipy(flipped), torch.as_tensor(flipped.data)
 
     def sddmm(self, left: Tensor, right: Tensor) -> Tensor:
         """(nnz,) `left[i] · right[j]` for each entry (i, j)."""
@@ -96,7 +104,7 @@ class Pattern:
     def select(self, entries: Tensor) -> "Pattern":
         """The pattern of some entries, given as sorted positions."""
         offsets = torch.searchsorted(entries, self.offsets.to(entries.dtype), out_int32=True)
-        return Pattern(offsets, self.columns.index_select(0, entries), self.shape)
+        return Pattern(offsets, self.columns.index_select(0, entries), self.shape, self.canonical)
 
     def tile(self, copies: int) -> "Pattern":
         """A block-diagonal pattern of `copies` blocks, such as one for each attention head."""
@@ -112,7 +120,8 @@ class Pattern:
         block = torch.arange(copies, dtype=torch.int32, device=self.columns.device)[:, None]
         offsets = pad((self.offsets[1:] + block * len(self)).flatten(), (1, 0))
         columns = (self.columns + block * self.shape[1]).flatten()
-        return Pattern(offsets, columns, (copies * self.shape[0], copies * self.shape[1]))
+        shape = copies * self.shape[0], copies * self.shape[1]
+        return Pattern(offsets, columns, shape, self.canonical)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +132,8 @@ class SparseMatrix:
     values: Tensor
     symmetric: bool = False
     """A promise that the matrix equals its transpose, which then costs nothing."""
+    constants: Sequence[Tensor] = ()
+    """Dense matrices that never change, so that `constant_product` may remember their products."""
 
     @classmethod
     def from_scipy(
@@ -154,6 +165,19 @@ class SparseMatrix:
     def __matmul__(self, dense: Tensor) -> Tensor:
         product: Tensor = _Product.apply(self, self.values, dense)  # type: ignore[no-untyped-call]
         return product
+
+    def constant_product(self, dense: object) -> Tensor | None:
+        """`self @ dense`, worked out once, if `dense` is one of the `constants`. Else None."""
+        for number, constant in enumerate(self.constants):
+            if constant is dense and not (constant.requires_grad or self.values.requires_grad):
+                if number not in self._products:
+                    self._products[number] = self @ constant
+                return self._products[number]
+        return None
+
+    @cached_property
+    def _products(self) -> dict[int, Tensor]:
+        return {}
 
     def with_values(self, values: Tensor) -> "SparseMatrix":
         return SparseMatrix(self.pattern, values)
@@ -230,8 +254,12 @@ def _multiply(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
 
 
 def _sddmm(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
-    if len(pattern) > len(left) * len(right):  # Through repeats. torch would cut the pattern short.
-        return (left @ right.T)[pattern.rows, pattern.columns]
+    # The CPU kernel takes repeats and any order, but no more entries than the matrix has room for.
+    suits_torch = len(pattern) <= len(left) * len(right) if left.is_cpu else pattern.canonical
+    if not suits_torch or len(pattern) == 0:
+        step = max(1, _GATHERED_ENTRIES // max(left.shape[1], 1))
+        chunks = zip(pattern.rows.split(step), pattern.columns.split(step), strict=True)
+        return torch.cat([(left[rows] * right[columns]).sum(1) for rows, columns in chunks])
     if spare := -left.shape[1] % _SIMD_WIDTH:  # A partly filled register is ten times slower.
         left, right = pad(left, (0, spare)), pad(right, (0, spare))
     out = torch.sparse_csr_tensor(

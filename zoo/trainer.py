@@ -70,6 +70,7 @@ class Trainer:
         self._checkpoint: dict[str, Tensor] = {}
         self._improved_at: int | None = None
         self._stopping = False
+        self._unread: tuple[Epoch, Tensor] | None = None
 
     def __iter__(self) -> Iterator[int]:
         patience = self.schedule.patience
@@ -77,6 +78,7 @@ class Trainer:
             self.model.curve.append(Epoch(self.stage, epoch))
             self.model.train()
             yield epoch
+            self._read_loss()
             waited = 0 if self._improved_at is None else epoch - self._improved_at
             if self._stopping or 0 < patience <= waited:
                 break
@@ -91,7 +93,7 @@ class Trainer:
             if hasattr(optimizer, "zero_grad"):
                 optimizer.zero_grad()
         loss.backward()
-        self.model.curve[-1].loss = loss.item()
+        self._unread = self.model.curve[-1], loss.detach()
         for optimizer in optimizers:
             if not isinstance(optimizer, ReduceLROnPlateau):
                 optimizer.step()
@@ -127,6 +129,12 @@ class Trainer:
             return False
         self._checkpoint, row.kept = copy_state(self.model), True
         return True
+
+    def _read_loss(self) -> None:
+        """Reading waits for the device. After the epoch's validation, it has nothing left to do."""
+        if self._unread:
+            (row, loss), self._unread = self._unread, None
+            row.loss = loss.item()
 
     def stop(self) -> None:
         """End the stage after this epoch. Use it in place of `break`, which skips restoring."""

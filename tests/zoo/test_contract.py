@@ -2,6 +2,7 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 
@@ -9,7 +10,8 @@ import noisygraph as ng
 from noisygraph.zoo.checks import CHECKS, Subject
 from noisygraph.zoo.registry import find_model, make_settings, model_names
 
-RESULTS = Path(__file__).with_name("results_by_version.json")
+RESULTS = Path(__file__).with_name("results_by_version")
+RECORD = "RECORD_NEW_VERSIONS=1 pytest tests/zoo/test_contract.py -k with_the_version"
 
 
 @pytest.fixture(scope="module", params=model_names())
@@ -30,20 +32,36 @@ def test_every_setting_is_described(subject):
     assert [name for name, field in settings.items() if not field["description"]] == []
 
 
-def test_results_change_only_with_the_version(subject):
-    """A few sums over a brief fit's logits: rounding moves them far less than a change does."""
-    record, _, prediction = subject.brief_fit
-    logits = prediction.logits - prediction.logits.mean(1, keepdim=True)
+def assert_as_recorded(name, version, logits):
+    """A few sums over the logits: rounding moves them far less than a change of method does."""
+    logits = logits - logits.mean(1, keepdim=True)
     waves = torch.arange(1.0, 4)[:, None] * torch.arange(logits.numel())
     sums = [logits.norm().item(), *(waves.sin() @ logits.flatten()).tolist()]
-    key, stored = f"{record.model} {record.version}", json.loads(RESULTS.read_text())
-    if key not in stored and os.environ.get("RECORD_NEW_VERSIONS"):
-        stored = {old: each for old, each in stored.items() if old.split()[0] != record.model}
-        stored[key] = [float(f"{value:.6g}") for value in sums]
-        lines = [f'"{name}": {stored[name]}' for name in sorted(stored)]
-        RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
-    assert key in stored, "Run this test once with RECORD_NEW_VERSIONS=1."
-    assert sums == pytest.approx(stored[key], abs=2e-3 * sums[0]), "Raise the model's `version`."
+    file = RESULTS / f"{name}.json"
+    stored = json.loads(file.read_text()) if file.exists() else {"version": None}
+    if stored["version"] != version and os.environ.get("RECORD_NEW_VERSIONS"):
+        stored = {"version": version, "sums": [float(f"{value:.6g}") for value in sums]}
+        file.write_text(json.dumps(stored) + "\n")
+    assert stored["version"] == version, f"Record the new version: {RECORD}"
+    advice = f"The results changed. Raise the model's `version`, and run: {RECORD}"
+    assert sums == pytest.approx(stored["sums"], abs=2e-3 * sums[0]), advice
+
+
+def test_results_change_only_with_the_version(subject):
+    record, _, prediction = subject.brief_fit
+    assert_as_recorded(record.model, record.version, prediction.logits)
+
+
+def test_conditioning_and_edge_weights_change_only_with_the_version():
+    """The brief fits above need neither. A change here calls for a new version of every model."""
+    gcn = find_model("gcn")
+    subject = Subject(gcn, make_settings(gcn, {}))
+    graph = subject.graph
+    incomes = 1e4 * (2 + np.sin(np.arange(graph.num_nodes)))
+    features = np.column_stack([graph.features.toarray(), incomes])
+    weights = 1 + np.arange(graph.num_edges, dtype=np.float32) % 7
+    prediction = subject.fit(graph.replace(features=features, edge_weights=weights))[2]
+    assert_as_recorded("gcn-conditioned", gcn.version, prediction.logits)
 
 
 @pytest.mark.cuda

@@ -1,10 +1,12 @@
 from torch import Tensor
 
-from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.functional import cross_entropy, dropout
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import TwoLayerGCN
-from noisygraph.zoo.prediction import Prediction
+from noisygraph.zoo.nn.trimmed import TrimmedGCN
+from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import Dropout, Normalise, Preset, Training, Width
+from noisygraph.zoo.trainer import Trainer
 
 
 class GCN(Model):
@@ -42,6 +44,22 @@ class GCN(Model):
         self.network = TwoLayerGCN(
             graph.num_features, settings.hidden, graph.num_classes, settings.dropout
         )
+
+    def learn(self, validate: Validator | None) -> None:
+        graph, validated = self.graph, self.graph.validation_nodes
+        # A subclass's loss or hooks may read any row.
+        if type(self) is not GCN or validated is None or self.settings.input_dropout:
+            super().learn(validate)
+            return
+        trainer, optimizers = Trainer(self, validate), self.optimizers()
+        validated = validated if trainer.validate else validated[:0]
+        trimmed = TrimmedGCN(self.network, self.x, graph.gcn_adjacency, self.labelled, validated)
+        hidden = trimmed.hidden()
+        for _ in trainer:
+            trainer.step(cross_entropy(trimmed.training_logits(hidden), self.targets), *optimizers)
+            hidden = trimmed.hidden()
+            if trainer.validate:
+                trainer.report(trainer.validate(trimmed.validation_prediction(hidden)))
 
     def encode(self) -> Tensor | None:
         if self.settings.input_dropout:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.sparse import Operator
+from noisygraph.zoo.sparse import Operator, SparseMatrix
 
 _NARROW = 16
 
@@ -33,7 +33,8 @@ class Linear(nn.Module):
         weight: Tensor = self.weight
         if isinstance(x, Tensor) and weight.shape[1] < _NARROW:
             weight = weight.T.contiguous().T  # BLAS is five times as fast in this layout.
-        return self.add_bias(x @ weight) if bias else x @ weight
+        product = x @ weight
+        return product.add_(self.bias) if bias and self.bias is not None else product
 
     if TYPE_CHECKING:
         __call__ = forward
@@ -52,7 +53,12 @@ class GraphConv(nn.Module):
         self.linear = Linear(inputs, outputs, bias=bias, glorot=glorot)
 
     def forward(self, x: Features, adjacency: Operator) -> Tensor:
-        return self.linear.add_bias(adjacency @ self.linear(x, bias=False))
+        if isinstance(adjacency, SparseMatrix):
+            propagated = adjacency.constant_product(x)
+            if propagated is not None:
+                return self.linear(propagated)
+        gathered, bias = adjacency @ self.linear(x, bias=False), self.linear.bias
+        return gathered if bias is None else gathered.add_(bias)
 
     if TYPE_CHECKING:
         __call__ = forward

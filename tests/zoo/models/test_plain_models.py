@@ -1,7 +1,9 @@
+import pytest
 import torch
 from torch.testing import assert_close
 from torch_geometric.nn import GATConv, GCNConv, SAGEConv
 
+from noisygraph.zoo.models.gcn import GCN
 from tests.zoo import dense
 
 
@@ -20,6 +22,19 @@ def test_gcn_matches_pyg(words):
 
     model = dense.fitted("gcn", dense.small_graph(words))
     assert_matches(model, layer(model.network.first), layer(model.network.second), torch.relu)
+
+
+@dense.sparse_and_dense
+@pytest.mark.parametrize("select", ["loss", "last"])
+def test_gcn_trained_on_the_needed_rows_equals_gcn_trained_on_all(words, select):
+    class OnAllRows(GCN):
+        pass
+
+    graph = dense.small_graph(words, nodes=200)
+    trimmed, whole = (dense.fitted(m, graph, epochs=8, select=select) for m in (GCN, OnAllRows))
+    assert_close(trimmed.state_dict(), whole.state_dict(), atol=1e-4, rtol=0)
+    for ours, theirs in zip(trimmed.curve, whole.curve, strict=True):
+        assert vars(ours) == pytest.approx(vars(theirs), abs=1e-5)
 
 
 @dense.sparse_and_dense
