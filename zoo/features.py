@@ -78,7 +78,7 @@ class PackedMatrix:
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         groups = pad(weight, (0, 0, 0, -len(weight) % _GROUP)).unflatten(0, (-1, _GROUP))
-        product = self.codes @ (_MEMBERS.to(weight.dtype) @ groups).flatten(0, 1)
+        product: Tensor = self.codes @ (_MEMBERS.to(weight.dtype) @ groups).flatten(0, 1)
         # Autograd would negate the whole gradient of a subtraction before it summed the rows.
         return product if self.means is None else product.add_(-self.means @ weight)
 
