@@ -11,11 +11,11 @@ from noisygraph.snapshots.support.folders import PathLike, write_manifest
 from noisygraph.snapshots.support.outputs import write_folder
 from noisygraph.snapshots.support.progress import track
 
-_MODELS = ("gcn", "pringle", "gsnn-m")
+_MODELS = ("gcn", "pringle", "gsnn-m", "sieve")
 
 
 def demo(*, out: PathLike | None = None, force: bool = False) -> dict[str, Any]:
-    """Simulate review dumps, build their graph, add fraudsters, and train three models.
+    """Simulate review dumps, build their graph, add fraudsters, and train four models.
 
     Args:
         out: A folder for the dumps, both snapshots and the runs. By default, nothing is kept.

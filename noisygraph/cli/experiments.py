@@ -243,4 +243,6 @@ def _print_report(made: "Report") -> None:
                 rows = [[text.plain for text in row] for row in [*table.rows, *table.footer]]
                 print_table(table.header, rows, table.title or None)
                 print()
-            print(*map(one_line, section.notes), sep="\n", end="\n\n")
+            styles = {row[0].style for table in section.tables for row in table.rows}
+            own = ["The sign > marks your own models."] * ("own" in styles)
+            print(*map(one_line, section.notes), *own, sep="\n", end="\n\n")

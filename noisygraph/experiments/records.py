@@ -19,6 +19,8 @@ TEST_TIME = "test-time "
 Status = Literal["done", "pruned", "failed", "crashed", "timed out", "out of memory", "not run"]
 When = Literal["train", "test", "attack"]
 """When a noise strikes: before the fit, after it, or after it and against the fitted model."""
+Origin = Literal["defaults", "preset", "changed preset", "plan", "unknown"]
+"""Where a model's settings come from. Format 1 did not record it."""
 
 
 class _Frozen(BaseModel):
@@ -69,8 +71,7 @@ class Cell(_Frozen):
     method: str
     """The model's name, with its version or the fingerprint of the user's code."""
     settings: dict[str, Any]
-    origin: Literal["defaults", "preset", "plan", "unknown"] = "unknown"
-    """Where the settings come from."""
+    origin: Origin = "unknown"
     space: dict[str, Any] | None = None
     """What tuning may change, if the plan asks for it."""
     highlight: bool = False

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from noisygraph.experiments.folder import Folder
 from noisygraph.experiments.outdated import library_digest
@@ -17,7 +17,7 @@ from noisygraph.experiments.planning.models import first_settings, identify, ope
 from noisygraph.experiments.planning.noises import NoiseChain
 from noisygraph.experiments.planning.plan import MOST_TRIALS, Plan, PlanSource, located
 from noisygraph.experiments.planning.published import with_published
-from noisygraph.experiments.records import AXES, Cell, Choice, Job, ResolvedPlan, digest
+from noisygraph.experiments.records import AXES, Cell, Choice, Job, Origin, ResolvedPlan, digest
 from noisygraph.experiments.reports.measures import named_measure
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
@@ -154,10 +154,16 @@ class _Expansion:
                 "It is tied to the graph that it trains on. "
                 'Limit it with only = { when = "train" }.'
             )
-        origin: Literal["defaults", "preset", "plan"] = "plan" if values else "defaults"
+        if task.inductive and model.tied_to_graph:
+            raise InputError(
+                "It is tied to the graph that it trains on, and an inductive split tests on "
+                "another. Limit it with `only`."
+            )
+        origin: Origin = "plan" if values else "defaults"
         if "preset" in values:
             names = {"dataset": dataset.choice.name, "noise": noise.training_slug}
-            values["preset"], origin = fill(str(values["preset"]), names), "preset"
+            values["preset"] = fill(str(values["preset"]), names)
+            origin = "preset" if len(values) == 1 else "changed preset"
         configured = Configured.of(
             contender.identity, first_settings(model, values, space), self.home
         )

@@ -11,7 +11,15 @@ from noisygraph.experiments.records import Choice, Job
 from noisygraph.experiments.simulated import SIMULATED
 from noisygraph.snapshots.graph import Split
 from noisygraph.snapshots.provenance import Step
-from noisygraph.snapshots.schemes import ByRatio, Links, Public, Scarce, Scheme, parse_scheme
+from noisygraph.snapshots.schemes import (
+    ByRatio,
+    Inductive,
+    Links,
+    Public,
+    Scarce,
+    Scheme,
+    parse_scheme,
+)
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.splitting import split_obstacle
 from noisygraph.snapshots.storage import load
@@ -40,6 +48,7 @@ class Task:
 
     links: bool = False
     validates: bool = True
+    inductive: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,7 +124,7 @@ def split_step(entry: Entry) -> SplitStep:
     scheme, choice = parse_scheme(name, entry.settings), entry.choice(name)
     job = Job(action="snapshot", step=Step(command="split", name=name, options=entry.settings))
     step = DataStep(choice, entry.seed, job, ("split", (name, scheme.model_dump(mode="json"))))
-    task = Task(isinstance(scheme, Links), _validates(scheme))
+    task = Task(isinstance(scheme, Links), _validates(scheme), isinstance(scheme, Inductive))
     return SplitStep(entry, choice, step, task, isinstance(scheme, Public))
 
 
@@ -170,7 +179,7 @@ def _given(entry: Entry, snapshot: Snapshot, name: str, identity: object) -> Dat
     return Dataset(
         entry,
         DataStep(choice, entry.seed or 0, snapshot, ("copy", identity)),
-        Task(graph.links is not None, Split.VAL in parts),
+        Task(graph.links is not None, Split.VAL in parts, graph.inductive),
         public_splits=0 if graph.public_splits is None else len(graph.public_splits),
         keeps_its_split=was_split or graph.links is not None,
         obstacle=split_obstacle(snapshot),

@@ -11,6 +11,7 @@ TRANSFER, OUTDATED = "†", "‡"
 _ORIGINS = {
     "defaults": "defaults",
     "preset": "a paper's preset",
+    "changed preset": "a paper's preset, changed by the plan",
     "plan": "fixed by the plan",
     "unknown": "as the plan gave them, untuned",
 }
@@ -43,7 +44,7 @@ def _settings(plan: ResolvedPlan, cell: Cell) -> str:
     if not cell.space:
         return _ORIGINS[cell.origin] + ", with nothing to tune" * bool(plan.tune)
     pruned = ", with early pruning," * plan.prune
-    start = ", from a paper's preset" * (cell.origin == "preset")
+    start = f", from {_ORIGINS[cell.origin]}" * (cell.origin in ("preset", "changed preset"))
     return f"{plan.tune} tuning trials{pruned} on each snapshot's validation set{start}"
 
 

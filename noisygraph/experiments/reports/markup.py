@@ -91,7 +91,7 @@ def _markdown_table(table: Table) -> str:
 
 
 def _latex(text: str) -> str:
-    return one_line(text).strip().translate(_LATEX)
+    return re.sub(r"^-(?=\d)", "−", one_line(text).strip()).translate(_LATEX)
 
 
 def _latex_table(table: Table, section: Section, label: str) -> str:

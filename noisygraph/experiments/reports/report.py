@@ -67,7 +67,7 @@ class Report:
         every = [
             score_section(plan, trials, measure, brief=True),
             *(score_section(plan, trials, each) for each in beside),
-            sections.ranking_section(plan, trials),
+            sections.ranking_section(plan, trials, measure),
             sections.failure_section(trials),
             sections.paired_section(plan, trials, self._tests, measure),
             sections.edge_score_section(plan, trials),
@@ -111,7 +111,14 @@ class Report:
         return markup.to_markdown(self.plan.title, introduction, self.sections)
 
     def to_latex(self, *, scores_only: bool = False) -> str:
-        """The tables, or only the main ones, to `\\input` into a paper. Failures are left out."""
+        """The tables as LaTeX, to `\\input` into a paper. Failures are left out.
+
+        Args:
+            scores_only: Leave out the ranking, the paired tests and the edge scores.
+
+        Returns:
+            Tables that need the packages booktabs and graphicx.
+        """
         shown = [each for each in self.sections if each.title != sections.FAILURES]
         return markup.to_latex(self.plan.title, shown[:1] if scores_only else shown)
 
@@ -120,7 +127,15 @@ class Report:
         return self._page(self._draw(["svg"]))
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
-        """Write every format into the folder `out`. A file that was edited is never replaced."""
+        """Write the tables and charts in every format.
+
+        Args:
+            out: The folder to write.
+            force: Whether to replace an earlier report. An edited one is never replaced.
+
+        Returns:
+            The folder.
+        """
         tables = {
             "results": self.trials,
             "curves": results.trial_parts(self._trials, _epochs),

@@ -78,7 +78,7 @@ def with_measure(trials: pd.DataFrame, measure: Measure) -> pd.DataFrame:
         if not stored and values.isna().all():
             raise InputError(
                 "These trials kept no predictions to work that measure out from. "
-                "Repeat them with noisygraph sweep --rerun."
+                "Repeat them with the sweep's `rerun` option."
             )
         if values.isna().all():
             raise InputError(

@@ -17,7 +17,8 @@ _MOST_CONDITIONS = 10
 _WHEN = {"train": "Poisoning", "test": "Test time", "attack": "Adaptive attack"}
 _REALISED = {
     "train_labels": "Train labels changed",
-    "features": "Feature rows changed",
+    "val_labels": "Validation labels changed",
+    "features": "Nodes with changed features",
     "added_edges": "Edges added",
     "removed_edges": "Edges removed",
 }
@@ -125,7 +126,8 @@ def _table(
 
 
 def _share(share: float) -> Text:
-    return Text(f"{share:.{int(share < 0.0995)}%}" if share > 0 else "", "absent")
+    shown = "<0.1%" if share < 0.001 else f"{share:.{int(share < 0.0995)}%}"
+    return Text(shown if share > 0 else "", "absent")
 
 
 def _entry(cell: Any, measure: Measure) -> Text:

@@ -23,9 +23,10 @@ from noisygraph.experiments.reports.scores import model_names, pivot_tables
 FAILURES = "Failures"
 
 
-def ranking_section(plan: ResolvedPlan, trials: pd.DataFrame) -> Section:
+def ranking_section(plan: ResolvedPlan, trials: pd.DataFrame, measure: Measure) -> Section:
     """One ranking for node classification, and one for link prediction."""
-    measures, tables = (VALIDATION, TEST, SECONDS), []
+    scores = {each.name: each for each in (VALIDATION, TEST, measure) if not each.is_time}
+    measures, tables = (*scores.values(), SECONDS), []
     names = {name.value: name for name in model_names(trials)}
     for _, task in trials.groupby("links"):
         means = over_shared_conditions(task, measures)
@@ -36,8 +37,8 @@ def ranking_section(plan: ResolvedPlan, trials: pd.DataFrame) -> Section:
         ]
         if len(rows) > 1:
             title = f"Over {means.conditions.max()} of {task.groupby(CONDITION).ngroups} conditions"
-            scores = [each.title_for(task.links) for each in measures[:2]]
-            tables.append(Table(title, ["Model", *scores, "Seconds"], rows))
+            titles = [each.title_for(task.links) for each in scores.values()]
+            tables.append(Table(title, ["Model", *titles, "Seconds"], rows))
     note = (
         "Means over the conditions that all of these models have finished, in order of validation "
         "score. Choose models by that column, and never by the test score."

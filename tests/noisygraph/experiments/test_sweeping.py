@@ -200,6 +200,12 @@ def test_seed_i_takes_public_split_i(lab, inline):
     assert seed == 2
 
 
+def test_a_caption_does_not_call_a_changed_preset_the_papers(lab, inline):
+    model = {"name": "pringle", "preset": "cora-clean", "epochs": 1}
+    ng.sweep({"datasets": "simulated-graph", "models": model, "seeds": 1}, out=lab.out)
+    assert "a paper's preset, changed by the plan (pringle)" in ng.report(lab.out).to_markdown()
+
+
 def test_a_plan_builds_from_a_users_own_files(lab, inline):
     products = "".join(f"P{i},{('steel rake', 'tomato seeds')[i % 2]},{i % 2}\n" for i in range(30))
     orders = "".join(f"c{c},P{i}\n" for c in range(6) for i in range(c % 2, 30, 2))

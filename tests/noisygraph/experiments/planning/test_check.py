@@ -58,6 +58,7 @@ def write(lab, **keys):
         ({"models": '{ name = "gcn", space = { lr = [-1] } }', "tune": 2}, "lr=-1"),
         ({"models": '{ name = "gcn", space = { lr = 1 } }', "tune": 2}, "list of values"),
         ({"models": '{ name = "gcn", lr = 1, space = { lr = [1] } }', "tune": 2}, "both fixed"),
+        ({"splits": '"inductive"', "models": '"prognn"'}, "an inductive split tests"),
         ({"prune": "true"}, "needs tune"),
         ({"measure": '"os:getcwd"'}, "Unknown measure"),
         ({"seeds": 0}, "give a count"),

@@ -31,13 +31,14 @@ def test_measures_from_stored_predictions_are_scikit_learns(lab, inline):
         assert cells[1]["mean"] == pytest.approx(expected, abs=1e-3)
     loss = ng.report(lab.out, measure=metrics.log_loss, lower_is_better=True)
     assert f"| gcn epochs=8 | **{loss.trials.own_log_loss[1]:.3f}** |" in loss.to_markdown()
+    assert "Log loss" in loss.sections[1].tables[0].header
     assert sum(job.action == "fit" for job in inline) == 2
 
     for measure, cause in (("f1:absent", "classes are"), (len, "must take"), ("auk", "Unknown")):
         with pytest.raises(ng.InputError, match=cause):
             ng.report(lab.out, measure=measure)
     shutil.rmtree(lab.out / "predictions")
-    with pytest.raises(ng.InputError, match="--rerun"):
+    with pytest.raises(ng.InputError, match="rerun"):
         ng.report(lab.out, measure=metrics.log_loss)
 
 
