@@ -13,7 +13,7 @@ def relabel(altered, tmp_path):
     start = altered(start, labels=np.zeros(5, int), split=np.array([0, 0, 1, 1, 2]))
 
     def corrupt(text, **settings):
-        (tmp_path / "labels.csv").write_text(text, encoding="utf-8")
+        (tmp_path / "labels.csv").write_text(text, encoding=settings.get("encoding", "utf-8"))
         file = tmp_path / "labels.csv"
         return noisygraph.corrupt(start, noise="labels-file", file=file, **settings)
 
@@ -32,8 +32,13 @@ def test_train_and_validation_nodes_take_the_files_labels(relabel):
 
 def test_a_file_as_a_spreadsheet_saves_it(relabel):
     text = "\ufeffLabels\r\n\r\nPaper;GPT says\r\n n0 ;CLASS_1\r\n;\r\nn1;N/A\r\nn3;Class  2\r\n"
-    noisy = relabel(text, id_column="paper", label_column="gpt says")
+    noisy = relabel(text, key_column="paper", label_column="gpt says")
     assert noisy.graph.labels.tolist() == [1, 0, 0, 2, 0]
+
+
+def test_another_encoding_and_a_final_full_stop(relabel):
+    noisy = relabel("key,label,note\nn1,Class 2.,sûr\n", encoding="cp1252")
+    assert noisy.graph.labels.tolist() == [0, 2, 0, 0, 0]
 
 
 @pytest.mark.parametrize(
