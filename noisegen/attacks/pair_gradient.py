@@ -1,6 +1,7 @@
 """A loss's gradient with respect to every node pair, without an N x N array."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -34,8 +35,9 @@ class PairGradient:
         """The gradient at each of (M, 2) distinct pairs, which may come in any order."""
         ends = torch.tensor(pairs, device=self._offsets.device)
         size = len(self._offsets)
-        order = (ends[:, 0] * size + ends[:, 1]).argsort()  # cuSPARSE needs sorted columns too.
+        order = (ends[:, 0] * size + ends[:, 1]).argsort()
         pattern = Pattern.from_sorted(ends[order, 0], ends[order, 1], (size, size))
+        pattern = replace(pattern, canonical=True)
         values = self._offsets[ends].sum(dim=1)
         for first, second in self._factors:
             values[order] += pattern.sddmm(first, second) + pattern.sddmm(second, first)
