@@ -124,7 +124,8 @@ def _survives_as_text(step: Step) -> bool:
 
 
 def _python(step: Step, previous: list[str], out: str) -> list[str]:
-    function, subject = step.command, {_SUBJECTS.get(step.command, "name"): step.name}
+    function: str = step.command
+    subject = {_SUBJECTS.get(step.command, "name"): step.name}
     if step.command == "build" and step.name not in SOURCES:
         function, subject = PLANTED if step.name == PLANTED else f"build_{step.name}", {}
     keywords = {**subject, "seed": step.seed or 0, **step.options}

@@ -88,7 +88,7 @@ def _option_names(step: Step) -> Collection[str]:
                 raise ReplayError(f"its cleaning used the user's {name}, which it does not hold")
             return _CLEANING_OPTIONS
         case "publish", name if name == WITHHOLD_TEXT:
-            return Withholding.model_fields
+            return set(Withholding.model_fields)
     kind = {"build": "source", "corrupt": "noise", "clean": "cleaning"}.get(step.command, "step")
     raise ReplayError(f"the {kind} {step.name!r:.60} is not part of this release of noisygraph")
 
