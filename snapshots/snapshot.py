@@ -20,7 +20,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """What `build`, `split` and `corrupt` make, and every other command takes."""
+    """What `build`, `split` and `corrupt` make, and every other command takes.
+
+    Example:
+        >>> noisy = ng.corrupt(ng.planted(), noise="edges")
+        >>> noisy.graph.num_edges > noisy.clean_graph.num_edges
+        True
+    """
 
     graph: Graph
     """The observed graph."""

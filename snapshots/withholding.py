@@ -1,25 +1,32 @@
-"""A snapshot without the features that could give away what one person wrote.
+"""A snapshot without what could give away what one person wrote or bought.
 
 Rare words go. So do all character n-grams, since common ones can be chained into a rare word,
 and embeddings, from which a text can be estimated. Whole columns are removed and not just their
 names, which their order and the other columns would help to guess.
+
+Co-purchase edges that rest on one buyer go too. Those of one buyer form a clique of equal weights,
+from which that person's whole basket can be read.
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable
 
 import numpy as np
 from pydantic import JsonValue, PositiveInt
 
-from noisygraph.snapshots.arrays import Flags, Ints
+from noisygraph.snapshots import pairs
+from noisygraph.snapshots.arrays import Flags, Ints, incidence
 from noisygraph.snapshots.features import FeatureBlocks, FeatureKind
-from noisygraph.snapshots.graph import Graph
-from noisygraph.snapshots.provenance import Step
+from noisygraph.snapshots.graph import Graph, HeldOutLinks
+from noisygraph.snapshots.provenance import Provenance, Step
 from noisygraph.snapshots.snapshot import Snapshot
+from noisygraph.snapshots.splits import restore_links
+from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.settings import Settings
 from noisygraph.snapshots.truth import Change, undo
 
 WITHHOLD_TEXT = "withhold-text"
+_EDGES_PER_CHUNK = 1 << 15
 
 
 class Withholding(Settings):
@@ -29,10 +36,12 @@ class Withholding(Settings):
     """The reviewers, or else the nodes, that must have used a word. 1 withholds nothing."""
     origins_recorded: bool = True
     """Whether the snapshot stated its features' kinds. If not, a replay must guess them too."""
+    buyers_recorded: bool = True
+    """Whether it had the reviewer-product table, without which no edge can be withheld."""
 
 
 def withhold_text(snapshot: Snapshot, settings: Withholding) -> Snapshot:
-    """The snapshot without its revealing columns, in the ground truth too; or itself, if none."""
+    """The snapshot less its revealing columns and edges, in the ground truth too; or itself."""
     if settings.min_word_users == 1:
         return snapshot
     built = undo(snapshot.graph, snapshot.changes)  # Noise spreads a word to other nodes.
@@ -40,11 +49,14 @@ def withhold_text(snapshot: Snapshot, settings: Withholding) -> Snapshot:
         built = built.replace(feature_kinds=None, feature_reviewers=None)
     kinds = _guessed_kinds(built) if built.feature_kinds is None else built.feature_kinds
     kept, is_word = kinds == FeatureKind.NUMBER, kinds == FeatureKind.WORD
+    recipe = snapshot.provenance.recipe
     if is_word.any():
-        recipe = snapshot.provenance.recipe
         from_reviews = all(step.options.get("text") != "description" for step in recipe)
         kept |= is_word & _widely_used(built, from_reviews, settings.min_word_users)
-    if kept.all():
+    edges = np.empty((0, 2), dtype=np.int64)
+    if settings.buyers_recorded and shows_baskets(snapshot.provenance):
+        edges = _edges_of_one_buyer(built, recipe[0].options.get("reviewer_cap"))
+    if kept.all() and not len(edges):
         return snapshot
 
     counts = np.bincount(kinds[~kept], minlength=len(FeatureKind)).tolist()
@@ -52,13 +64,37 @@ def withhold_text(snapshot: Snapshot, settings: Withholding) -> Snapshot:
         "rare_words": counts[FeatureKind.WORD],
         "character_ngrams": counts[FeatureKind.CHARACTERS],
         "embedding_dimensions": counts[FeatureKind.EMBEDDING],
+        "edges_of_one_buyer": len(edges),
     }
     step = Step(command="publish", name=WITHHOLD_TEXT, options=settings.model_dump(), notes=notes)
     # A hash of the whole data would let a guess at a withheld word be checked.
-    history = {"recipe": (*snapshot.provenance.recipe, step), "parent_hash": None}
-    graph = _with_columns(snapshot.graph, kept)
-    changes = _changes_in_columns(graph, snapshot.changes, np.flatnonzero(kept))
+    history = {"recipe": (*recipe, step), "parent_hash": None}
+    graph, changes = _at_every_stage(snapshot, lambda g: _without(_with_columns(g, kept), edges))
     return Snapshot(graph, snapshot.provenance.model_copy(update=history), changes)
+
+
+def shows_baskets(history: Provenance) -> bool:
+    """Whether one buyer sufficed for an edge, and such edges have not been withheld since."""
+    is_linked_so = any(s.options.get("min_shared") == 1 for s in history.recipe[:1])
+    return is_linked_so and not any(s.options.get("buyers_recorded") for s in history.recipe)
+
+
+def _edges_of_one_buyer(graph: Graph, cap: JsonValue) -> Ints:
+    """Held-out edges are among them. A buyer of more than `cap` products linked none."""
+    if graph.purchases is None:
+        raise InputError(
+            "The snapshot has no purchases.parquet to count buyers in. Build it again."
+        )
+    buyers, nodes = graph.purchases.T
+    bought = incidence(nodes, buyers, (graph.num_nodes, int(buyers.max(initial=0)) + 1))
+    if isinstance(cap, int):
+        bought = bought[:, np.flatnonzero(bought.sum(axis=0) <= cap)]
+    edges = restore_links(graph).edges
+    shared = [
+        bought[chunk[:, 0]].multiply(bought[chunk[:, 1]]).sum(axis=1)
+        for chunk in np.array_split(edges, 1 + len(edges) // _EDGES_PER_CHUNK)
+    ]
+    return edges[np.concatenate(shared) == 1]
 
 
 def _guessed_kinds(graph: Graph) -> Ints:
@@ -109,14 +145,26 @@ def _with_columns(graph: Graph, kept: Flags) -> Graph:
     )
 
 
-def _changes_in_columns(
-    graph: Graph, changes: Sequence[Change], columns: Ints
-) -> tuple[Change, ...]:
-    """The ground truth of the narrowed graph. A row that changed only elsewhere drops out."""
-    narrowed: list[Change] = []
-    for change in reversed(changes):
-        before = dataclasses.replace(change, old_rows=change.old_rows[:, columns]).undo(graph)
-        difference = Change.between(before, graph, change.cause)
-        narrowed.insert(0, dataclasses.replace(difference, fake_reviews=change.fake_reviews))
-        graph = before
-    return tuple(filter(None, narrowed))
+def _without(graph: Graph, edges: Ints) -> Graph:
+    if not len(edges):
+        return graph
+    if (links := graph.links) is not None:
+        stays = ~pairs.contains(edges, links.pairs)
+        weights = None if links.weights is None else links.weights[stays]
+        links = HeldOutLinks(links.pairs[stays], links.split[stays], links.is_edge[stays], weights)
+    return graph.replace(edges=pairs.difference(graph.edges, edges), links=links)
+
+
+def _at_every_stage(
+    snapshot: Snapshot, narrow: Callable[[Graph], Graph]
+) -> tuple[Graph, tuple[Change, ...]]:
+    """The narrowed graph and its ground truth. A change to what is withheld drops out."""
+    whole, changes = snapshot.graph, list[Change]()
+    observed = after = narrow(whole)
+    for change in reversed(snapshot.changes):
+        whole = change.undo(whole)
+        before = narrow(whole)
+        difference = Change.between(before, after, change.cause)
+        changes.insert(0, dataclasses.replace(difference, fake_reviews=change.fake_reviews))
+        after = before
+    return observed, tuple(filter(None, changes))

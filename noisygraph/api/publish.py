@@ -44,7 +44,7 @@ def publish(
     """Write snapshots with a dataset card, pictures, Croissant metadata and checksums.
 
     Nothing is uploaded. Display text, the reviewer-product table and local paths are left out,
-    and so are the features that could give away what one person wrote.
+    and so are the features and edges that could give away what one person wrote or bought.
 
     Args:
         snapshots: Snapshots or their folders, or a sweep's folder for all that its trials used.
@@ -56,12 +56,13 @@ def publish(
         creator: Who publishes the folder.
         url: The address that the dataset will have.
         min_word_users: Of your own text, withhold each word that fewer reviewers (or nodes) used,
-            and all character n-grams and embeddings. 1 withholds nothing.
+            all character n-grams and embeddings, and each co-purchase edge that rests on one
+            buyer. 1 withholds nothing.
         force: Replace an earlier published folder in `out`.
 
     Returns:
         `out`, and under `snapshots` each one's `folder` and `content_hash`, with the counts of
-        `withheld` columns if there are any.
+        what was `withheld`, if anything, and `shows_baskets` if edges of one buyer remain.
 
     Example:
         >>> published = ng.publish(ng.planted(), out="public", license="cc0-1.0")
@@ -88,8 +89,13 @@ def publish(
         )
         listed = [{"folder": entry.folder, "content_hash": entry.content_hash} for entry in entries]
         write_manifest(folder, DATASET_KIND, DATASET_VERSION, {"snapshots": listed})
-    withheld = ({"withheld": entry.withheld} if entry.withheld else {} for entry in entries)
-    return {"out": str(out), "snapshots": [a | b for a, b in zip(listed, withheld, strict=True)]}
+    return {"out": str(out), "snapshots": [_report(entry) for entry in entries]}
+
+
+def _report(entry: Entry) -> dict[str, Any]:
+    notes = {"withheld": entry.withheld, "shows_baskets": entry.shows_baskets}
+    identity = {"folder": entry.folder, "content_hash": entry.content_hash}
+    return identity | {name: note for name, note in notes.items() if note}
 
 
 def _named(given: GraphLike) -> Iterable[tuple[str | None, GraphLike]]:

@@ -83,8 +83,8 @@ def publish(
         int,
         typer.Option(
             metavar="N",
-            help="Withhold words that fewer reviewers (or nodes) used, and character n-grams and "
-            "embeddings. 1 withholds nothing.",
+            help="Withhold words that fewer reviewers (or nodes) used, character n-grams, "
+            "embeddings, and edges that rest on one buyer. 1 withholds nothing.",
         ),
     ] = 5,
     force: Force = False,
@@ -110,8 +110,13 @@ def publish(
     print_table(["Folder", "Content hash"], rows)
     for entry in published["snapshots"]:
         if counts := entry.get("withheld"):
-            listed = ", ".join(f"{n:,} {kind.replace('_', ' ')}" for kind, n in counts.items())
+            listed = ", ".join(f"{kind.replace('_', ' ')} ({n:,})" for kind, n in counts.items())
             print(f"Withheld from {entry['folder']}: {listed}. See --min-word-users.")
+        if entry.get("shows_baskets"):
+            print(
+                f"The edges of {entry['folder']} can show all that one unnamed buyer bought. "
+                "To withhold them, keep purchases.parquet and the default --min-word-users."
+            )
     if not license:
         print("The card states no licence. Pass --license to state one.")
     if not (creator and url):

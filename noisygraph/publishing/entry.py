@@ -21,7 +21,7 @@ from noisygraph.snapshots.provenance import Provenance
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.statistics import Figures
 from noisygraph.snapshots.storage import save
-from noisygraph.snapshots.withholding import Withholding, withhold_text
+from noisygraph.snapshots.withholding import Withholding, shows_baskets, withhold_text
 
 _ROOT = r"(?:~|\.\.?|[A-Za-z]:|\\|file://)?[/\\]"
 _WHOLE_PATH = re.compile(rf"{_ROOT}\w.*")
@@ -39,6 +39,8 @@ class Entry:
     """The tables that have rows. `datasets` cannot load an empty one."""
     min_word_users: int | None
     """The least number of users of any published word, or None if the words were not checked."""
+    shows_baskets: bool
+    """Whether it may have edges that rest on one buyer."""
 
     @classmethod
     def write(
@@ -47,8 +49,11 @@ class Entry:
         """Save a snapshot without its private parts, and its picture, under a name not taken."""
         is_checked = min_word_users > 1 and not _is_public_data(snapshot.provenance)
         if is_checked:
-            recorded = snapshot.graph.feature_kinds is not None
-            settings = Withholding(min_word_users=min_word_users, origins_recorded=recorded)
+            settings = Withholding(
+                min_word_users=min_word_users,
+                origins_recorded=snapshot.graph.feature_kinds is not None,
+                buyers_recorded=snapshot.graph.purchases is not None,
+            )
             snapshot = withhold_text(snapshot, settings)
         public = _without_private_parts(snapshot)
         folder = _free_name(public.name, taken)
@@ -60,12 +65,14 @@ class Entry:
             for table, file in files.items()
             if file.exists() and pq.read_metadata(file).num_rows
         }
+        is_safe = is_checked and settings.buyers_recorded
         return cls(
             folder,
             public.provenance,
             describe(public),
             tables,
             min_word_users if is_checked else None,
+            shows_baskets(public.provenance) and not is_safe,
         )
 
     @property
@@ -74,7 +81,7 @@ class Entry:
 
     @property
     def withheld(self) -> dict[str, Any]:
-        """The number of feature columns of each kind that publishing has removed."""
+        """The number of feature columns of each kind, and of edges, that publishing removed."""
         counts: Counter[str] = Counter()
         for step in self.provenance.recipe:
             if step.command == "publish":

@@ -19,6 +19,7 @@ from noisygraph.snapshots.provenance import Provenance, Step
 from noisygraph.snapshots.schemes import parse_scheme
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.settings import Settings
+from noisygraph.snapshots.withholding import shows_baskets
 
 _Values = Mapping[str, JsonValue]
 
@@ -36,7 +37,7 @@ def shell_commands(history: Provenance, folder: str) -> list[str]:
     previous: list[str] = []
     for number, (step, sources) in enumerate(steps, start=1):
         is_last = number == len(steps)
-        if step.command == "publish" and not (is_last and step.options.get("origins_recorded")):
+        if step.command == "publish" and not (is_last and _saw_private_files(step, history)):
             raise ReplayError("no command withholds its words in the same way")
         paths = {role: f"raw/{file}" for role, file in named_files(step, sources).items()}
         whole = step.model_copy(update={"options": step.options | paths})
@@ -59,6 +60,11 @@ def split_first(split: Step, later: Sequence[Step]) -> str:
     )
 
 
+def _saw_private_files(publish: Step, history: Provenance) -> bool:
+    """A new build has its private files, so it withholds the same only if the publisher's had."""
+    return bool(publish.options.get("origins_recorded")) and not shows_baskets(history)
+
+
 def _with_placeholder(step: Step) -> Step:
     """A recipe does not name the file of a user's own noise, so the user must fill it in."""
     if step.command == "corrupt" and step.name not in NOISES:
@@ -76,7 +82,7 @@ def _command_line(step: Step, previous: list[str], out: str) -> list[str]:
         command[0], assigned = "audit", settings if isinstance(settings, dict) else {}
         flags["clean"], out = out, f"{out}-audit"
     elif step.command == "publish":
-        flags.pop("origins_recorded", None)
+        flags = {"min_word_users": flags.get("min_word_users")}
     else:
         assigned = {name: flags.pop(name) for name in step.options if name not in _NOISE_FLAGS}
         flags = {_SUBJECTS[step.command]: step.name} | flags

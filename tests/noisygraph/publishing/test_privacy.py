@@ -1,4 +1,4 @@
-"""Nothing that one person wrote can be read back from a published folder."""
+"""Nothing that one person wrote or bought can be read back from a published folder."""
 
 import numpy as np
 import pandas as pd
@@ -97,3 +97,44 @@ def test_ngrams_embeddings_and_display_text_stay_private(clean, tmp_path, record
     assert ng.load(tmp_path / entry["folder"]).graph.vocabulary == ("rake", "price")
     assert entry["withheld"] == {"rare_words": 1, "character_ngrams": 1, "embedding_dimensions": 1}
     assert "quil" not in all_text(tmp_path)
+
+
+@pytest.fixture
+def orders(tmp_path):
+    """Two people bought products 0 to 7, one bought 7 to 11, and one over the cap bought all."""
+    baskets = [range(8), range(8), range(7, 12), range(12)]
+    rows = [(f"c{buyer}", f"p{n:02}") for buyer, basket in enumerate(baskets) for n in basket]
+    pd.DataFrame(rows, columns=["customer", "sku"]).to_csv(tmp_path / "o.csv", index=False)
+    products = {"sku": [f"p{n:02}" for n in range(12)], "category": list("ab") * 6, "title": "rake"}
+    pd.DataFrame(products).to_csv(tmp_path / "p.csv", index=False)
+    return ng.build_shop(reviews=tmp_path / "o.csv", products=tmp_path / "p.csv", reviewer_cap=10)
+
+
+def test_one_buyers_basket_is_in_no_edge_link_or_ground_truth(orders, tmp_path):
+    noisy = ng.corrupt(ng.split(orders, scheme="links"), noise="edges", mode="rewire", rate=0.4)
+    [entry] = ng.publish(noisy, out=tmp_path / "out")["snapshots"]
+    assert entry["withheld"]["edges_of_one_buyer"] == 10 and "shows_baskets" not in entry
+    folder = tmp_path / "out" / entry["folder"]
+    is_private = ng.load(folder).graph.keys >= "p07"
+    for table in ("edges", "links", "noise_edges"):
+        ends = pd.read_parquet(folder / f"{table}.parquet")[["source", "target"]].to_numpy()
+        assert len(ends) and not is_private[ends].all(axis=1).any()
+    assert (
+        ng.split(
+            ng.Snapshot(ng.load(folder).clean_graph, orders.provenance), scheme="1:1:2"
+        ).graph.num_edges
+        == 28
+    )
+    assert ng.verify(folder, rebuild=True, raw=tmp_path)["rebuilt"]
+
+
+@pytest.mark.parametrize("has_table", [True, False])
+def test_baskets_that_stay_are_disclosed(cli, orders, tmp_path, has_table):
+    folder = ng.save(orders, tmp_path / "graph")
+    if not has_table:
+        (folder / "purchases.parquet").unlink()
+    least = "1" if has_table else "5"
+    printed = cli("publish", folder, "--min-word-users", least, "--out", tmp_path / "out").out
+    card = (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
+    assert "one unnamed buyer" in printed and "One shared buyer" in card
+    assert ng.verify(tmp_path / "out", rebuild=True, raw=tmp_path)["snapshots"][0]["rebuilt"]
