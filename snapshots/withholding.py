@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import JsonValue, PositiveInt
 
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Flags, Ints, incidence
+from noisygraph.snapshots.arrays import Flags, Floats, Ints, incidence
 from noisygraph.snapshots.features import FeatureBlocks, FeatureKind
 from noisygraph.snapshots.graph import Graph, HeldOutLinks
 from noisygraph.snapshots.provenance import Provenance, Step
@@ -90,11 +90,11 @@ def _edges_of_one_buyer(graph: Graph, cap: JsonValue) -> Ints:
     if isinstance(cap, int):
         bought = bought[:, np.flatnonzero(bought.sum(axis=0) <= cap)]
     edges = restore_links(graph).edges
-    shared = [
+    shared: list[Floats] = [
         bought[chunk[:, 0]].multiply(bought[chunk[:, 1]]).sum(axis=1)
         for chunk in np.array_split(edges, 1 + len(edges) // _EDGES_PER_CHUNK)
     ]
-    return edges[np.concatenate(shared) == 1]
+    return edges[np.flatnonzero(np.concatenate(shared) == 1)]
 
 
 def _guessed_kinds(graph: Graph) -> Ints:

@@ -82,13 +82,13 @@ def _option_names(step: Step) -> Collection[str]:
         case "corrupt", _ if step.options.get("victim") is not None:
             raise ReplayError("it attacks a trained model, which the recipe does not hold")
         case "corrupt", noise if noise in NOISES:
-            return NOISES[noise].settings.model_fields.keys() - {"victim_model"}  # It names code.
+            return set(NOISES[noise].settings.model_fields) - {"victim_model"}  # It names code.
         case "clean", "audit":
             for name in step.options.keys() & {"model", "probabilities", "decisions"}:
                 raise ReplayError(f"its cleaning used the user's {name}, which it does not hold")
             return _CLEANING_OPTIONS
         case "publish", name if name == WITHHOLD_TEXT:
-            return set(Withholding.model_fields)
+            return Withholding.model_fields
     kind = {"build": "source", "corrupt": "noise", "clean": "cleaning"}.get(step.command, "step")
     raise ReplayError(f"the {kind} {step.name!r:.60} is not part of this release of noisygraph")
 
