@@ -62,12 +62,13 @@ class Search:
         seed = int(digest(self.seed, len(history))[:8], 16)
         study = _study(sampler=optuna.samplers.TPESampler(seed=seed))
         for outcome in history:
-            tried = {name: outcome.settings.get(name) for name in space}
-            if all(_contains(self.space[name], value) for name, value in tried.items()):
+            tried = {name: _encode(self.space[name], outcome.settings.get(name)) for name in space}
+            if None not in tried.values():  # The defaults may lie outside the space.
                 # A failure scores 0, so that the sampler learns to avoid such settings.
                 value = outcome.metrics.get(SCORE) or 0.0
                 study.add_trial(optuna.create_trial(params=tried, distributions=space, value=value))
-        return {**self.defaults, **study.ask(space).params}
+        asked = study.ask(space).params
+        return {**self.defaults, **{name: _decode(self.space[name], asked[name]) for name in space}}
 
 
 class Pruned(Exception):
@@ -121,12 +122,18 @@ def _distribution(values: Any) -> Any:
     from optuna import distributions
 
     if isinstance(values, list):
-        return distributions.CategoricalDistribution(values)
+        return distributions.CategoricalDistribution(range(len(values)))
     whole = isinstance(values["low"], int)
     return (distributions.IntDistribution if whole else distributions.FloatDistribution)(**values)
 
 
-def _contains(values: Any, value: Any) -> bool:
+def _encode(values: Any, value: Any) -> float | None:
+    """A value as Optuna gets it, or None. A choice may be a list, so it goes by its position."""
     if isinstance(values, list):
-        return value in values
-    return isinstance(value, int | float) and bool(values["low"] <= value <= values["high"])
+        return values.index(value) if value in values else None
+    is_inside = isinstance(value, int | float) and values["low"] <= value <= values["high"]
+    return value if is_inside else None
+
+
+def _decode(values: Any, encoded: Any) -> Any:
+    return values[encoded] if isinstance(values, list) else encoded

@@ -72,7 +72,7 @@ class Plan(Settings):
     @field_validator("seeds", mode="before")
     @classmethod
     def _count_up(cls, seeds: object) -> object:
-        if type(seeds) is int and not 1 <= seeds <= MOST_TRIALS:
+        if isinstance(seeds, str | float) or (type(seeds) is int and not 1 <= seeds <= MOST_TRIALS):
             raise ValueError(f"give a count from 1 to {MOST_TRIALS:,}, or a list such as [0, 7]")
         return list(range(seeds)) if type(seeds) is int else seeds
 

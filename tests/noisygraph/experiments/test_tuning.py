@@ -151,6 +151,15 @@ def test_the_pruner_by_hand():
         assert pruner.best_so_far[last] == score
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_choice_may_itself_be_a_list():
+    search = Search("", "mlp", {"widths": [8]}, {"widths": [[8], [8, 8]]}, trials=12)
+    history = []
+    for _ in range(search.budget):
+        history.append(Outcome(status="done", settings=search.propose(history)))
+    assert {tuple(fit.settings["widths"]) for fit in history} == {(8,), (8, 8)}
+
+
 def test_a_pyg_modules_own_arguments_can_be_searched():
     space = {"hidden_channels": [8, 16], "heads": [1, 2], "dropout": ng.Range(0, 0.5)}
     model, data = "torch_geometric.nn:GAT", SNAPSHOT.to_pyg()

@@ -62,6 +62,7 @@ def write(lab, **keys):
         ({"prune": "true"}, "needs tune"),
         ({"measure": '"os:getcwd"'}, "Unknown measure"),
         ({"seeds": 0}, "give a count"),
+        ({"seeds": '"2"'}, "give a count"),
         ({"seeds": "[-1]"}, "out of range"),
         ({"seeds": 150_000, "models": '["gcn", "mlp"]'}, "over 200,000 trials"),
         ({"time_limit": 0}, "time_limit=0"),
