@@ -6,6 +6,7 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor
+from torch.nn.functional import nll_loss
 
 from noisygraph.zoo.features import BlockMatrix, Features
 from noisygraph.zoo.sparse import SparseMatrix
@@ -13,7 +14,7 @@ from noisygraph.zoo.sparse import SparseMatrix
 M = TypeVar("M", Tensor, SparseMatrix, Features)
 
 _FEW_CLASSES = 16
-_CACHED_ENTRIES = 1 << 17
+_CACHED_ENTRIES, _LARGEST_BLOCK = 1 << 17, 1 << 26
 
 
 def dropout(x: M, rate: float, training: bool = True) -> M:
@@ -61,6 +62,12 @@ def drop_by(x: Tensor, bits: Tensor, rate: float) -> Tensor:
     return dropped
 
 
+def block_rows(x: Tensor, entries_per_row: int) -> int:
+    """How many rows of `x` to work on at once, so that several passes find them in the cache."""
+    entries = _CACHED_ENTRIES if x.is_cpu and not x.requires_grad else _LARGEST_BLOCK
+    return max(1, entries // entries_per_row)
+
+
 def log_softmax(logits: Tensor) -> Tensor:
     """Over the classes of (N, C) logits. Short rows are faster as columns."""
     if logits.shape[1] >= _FEW_CLASSES:
@@ -97,4 +104,4 @@ def mean(values: Tensor) -> Tensor:
 
 def cross_entropy(logits: Tensor, labels: Tensor) -> Tensor:
     """Mean cross-entropy against class numbers, or 0 for no rows."""
-    return torch.nn.functional.cross_entropy(logits, labels) if len(labels) else logits.sum()
+    return nll_loss(log_softmax(logits), labels) if len(labels) else logits.sum()

@@ -1,8 +1,10 @@
 from collections.abc import Mapping
+from typing import cast
 
+import torch
 from torch import Tensor
 
-from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.functional import block_rows, dropout
 from noisygraph.zoo.nn.gsnn import GSNN, GSNNSettings, inverse_lengths
 from noisygraph.zoo.nn.layers import GraphConv, Linear
 from noisygraph.zoo.prediction import Prediction
@@ -60,11 +62,42 @@ class GSNNMean(GSNN):
         return hidden, self.q_second(hidden)
 
     def classify(self, projected: Tensor, z: Tensor) -> Prediction:
-        adjacency = self.graph.gcn_adjacency
-        for_features, for_z = self.p_first.weight.chunk(2)
-        shared = projected @ for_features
-        hidden = shared.new_zeros(shared.shape)
-        for shift, scale in zip(z @ for_z, inverse_lengths(projected, z), strict=True):
-            hidden += self.p_first.add_bias(adjacency @ (shared + shift).mul_(scale)).relu_()
-        hidden = hidden / len(z)  # The rest of p is linear, so it runs once for all draws.
-        return Prediction(self.p_second(hidden, adjacency), hidden)
+        scales, shifts = inverse_lengths(projected, z), z @ self.p_first.weight.chunk(2)[1]
+        by_draw = len(z) == 1 or scales.requires_grad or not scales.isfinite().all()
+        total = (self.sum_by_draw if by_draw else self.sum_at_once)(projected, scales, shifts)
+        hidden = total / len(z)  # The rest of p is linear, so it runs once for all draws.
+        return Prediction(self.p_second(hidden, self.graph.gcn_adjacency), hidden)
+
+    def sum_by_draw(self, projected: Tensor, scales: Tensor, shifts: Tensor) -> Tensor:
+        """p's hidden layer, summed over the draws. `shifts` is z's part of the first linear map."""
+        adjacency, for_features = self.graph.gcn_adjacency, self.p_first.weight.chunk(2)[0]
+        total = projected.new_zeros(())
+        for scale, shift in zip(scales, shifts, strict=True):
+            hidden = self.p_first.add_bias((adjacency @ (projected * scale)) @ for_features)
+            total = total + hidden.addmm_(adjacency @ scale, shift[None]).relu_()
+        return total
+
+    def sum_at_once(self, projected: Tensor, scales: Tensor, shifts: Tensor) -> Tensor:
+        """The same sum, with about six propagations for any number of draws.
+
+        A draw sets the nodes' scales only through |z|, so all draws mix a few patterns of scales.
+        """
+        adjacency, for_features = self.graph.gcn_adjacency, self.p_first.weight.chunk(2)[0]
+        mixes, patterns = low_rank(scales.squeeze(2))
+        spread = torch.stack([adjacency @ (projected * each[:, None]) for each in patterns], 1)
+        reaches = (adjacency @ patterns.T) @ mixes.T
+        bias = cast(Tensor, self.p_first.bias)
+        step, sums = block_rows(projected, shifts.numel()), []
+        for block, reach in zip(spread.split(step), reaches.split(step), strict=True):
+            shifted = torch.addcmul(bias, reach[:, :, None], shifts)
+            mixed = shifted.baddbmm_(mixes.expand(len(block), -1, -1), block @ for_features)
+            sums.append(mixed.relu_().sum(1))
+        return torch.cat(sums)
+
+
+def low_rank(rows: Tensor) -> tuple[Tensor, Tensor]:
+    """Factors with the fewest inner columns whose product is `rows`, but for rounding."""
+    precise = rows.double()
+    squares, directions = torch.linalg.eigh(precise @ precise.T)
+    mixes = directions[:, squares > squares[-1] * torch.finfo(rows.dtype).eps ** 2].to(rows.dtype)
+    return mixes, mixes.T @ rows

@@ -13,10 +13,12 @@ from torch import Tensor
 
 from noisygraph.snapshots.arrays import Floats, Ints, Rows, scale_rows
 from noisygraph.snapshots.support.progress import track
+from noisygraph.zoo.features import PackedMatrix
 from noisygraph.zoo.sparse import Pattern, as_matrix, is_dense
 
 _BLOCK_ENTRIES = 1 << 22
 _MIN_BLOCK_QUERIES = 256
+_PACKED_QUERIES = 64  # With more, the table of sums leaves the cache.
 # By Cauchy-Schwarz, no partial sum of two rows of this length passes 2^24.
 _LENGTH = 4000
 # Real rows are rounded to whole numbers. That shortlists a few spare neighbours, and cosines
@@ -86,9 +88,11 @@ def _search(
     size, k = index.shape[0], min(k, index.shape[0])
     group = max(1, math.isqrt(size // k))
     padded = sp.vstack([index, sp.csr_array((-size % group, index.shape[1]))], "csr", np.float32)
-    operand = as_matrix(padded, device)
+    packed = PackedMatrix.of(padded, None) if torch.device(device).type == "cpu" else None
+    operand = packed or as_matrix(padded, device)
     lengths = torch.as_tensor(_squared_lengths(padded).clip(min=1), device=device).float()
     step = max(_MIN_BLOCK_QUERIES, _BLOCK_ENTRIES // max(index.shape) // 64 * 64)
+    step = _PACKED_QUERIES if packed else step
     found = np.empty((queries.shape[0], k), dtype=np.int64)
     best = np.empty(found.shape)
     scores = torch.empty(0, device=device)

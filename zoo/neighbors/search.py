@@ -1,12 +1,15 @@
 """The one way to search: it follows the settings, and records an approximate search's recall."""
 
+import hashlib
 import sys
+import threading
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 import torch
+from cachetools import LRUCache
 
 from noisygraph.snapshots.arrays import Floats, Ints, Rows
 from noisygraph.zoo.neighbors import exact
@@ -15,10 +18,21 @@ from noisygraph.zoo.settings import LARGEST_EXACT_SEARCH, SearchSettings
 _RECALL_QUERIES = 500
 _TIE = 2e-3  # Neither search gives cosines more closely.
 
+_Result = tuple[Ints, Floats, float | None]
+"""The row numbers, their cosines, and an approximate search's recall."""
+_remembered: LRUCache[object, _Result] = LRUCache(
+    1 << 28, getsizeof=lambda result: result[0].nbytes + result[1].nbytes
+)
+_lock = threading.Lock()
+
 
 @dataclass(frozen=True)
 class NeighborSearch:
-    """Finds the most cosine-similar rows."""
+    """Finds the most cosine-similar rows.
+
+    A process remembers its latest results, by the content of the rows, so the models, seeds and
+    trials on one snapshot share their searches.
+    """
 
     settings: SearchSettings = field(default_factory=SearchSettings)
     device: torch.device | str = "cpu"
@@ -29,16 +43,29 @@ class NeighborSearch:
         self, queries: Rows, index: Rows, k: int, exclude: Rows | None = None
     ) -> tuple[Ints, Floats]:
         """The (queries, k) row numbers and cosines that `exact.nearest` describes."""
-        if self.is_exact(index.shape[0]) or 0 in (k, queries.shape[0]):
-            return exact.nearest(queries, index, k, exclude=exclude, device=self.device)
+        is_exact = self.is_exact(index.shape[0]) or 0 in (k, queries.shape[0])
+        budget = None if is_exact else self.settings.search_budget
+        if 16 * k * queries.shape[0] > _remembered.maxsize:
+            result = self._search(queries, index, k, exclude, budget)
+        else:
+            key = k, budget, *map(_digest, (queries, index, exclude))
+            with _lock:
+                result = _remembered.get(key) or self._search(queries, index, k, exclude, budget)
+                _remembered[key] = result
+        found, cosines, recall = result
+        if recall is not None:
+            self.notes["search_recall"] = min(recall, self.notes.get("search_recall", 1.0))
+        return found.copy(), cosines.copy()
+
+    def _search(
+        self, queries: Rows, index: Rows, k: int, exclude: Rows | None, budget: int | None
+    ) -> _Result:
+        if budget is None:
+            return *exact.nearest(queries, index, k, exclude=exclude, device=self.device), None
         from noisygraph.zoo.neighbors import approximate
 
-        found, cosines = approximate.nearest(
-            queries, index, k, exclude, self.settings.search_budget
-        )
-        recall = self._recall(queries, index, exclude, cosines)
-        self.notes["search_recall"] = min(recall, self.notes.get("search_recall", 1.0))
-        return found, cosines
+        found, cosines = approximate.nearest(queries, index, k, exclude, budget)
+        return found, cosines, self._recall(queries, index, exclude, cosines)
 
     def nearest_others(self, rows: Rows, k: int) -> tuple[Ints, Floats]:
         """For each row, the `k` most similar other rows."""
@@ -73,3 +100,12 @@ class NeighborSearch:
             queries[sample], index, cosines.shape[1], exclude=skipped, device=self.device
         )
         return round(float((cosines[sample] >= true[:, -1:] - _TIE).mean()), 3)
+
+
+def _digest(rows: Rows | None) -> object:
+    if rows is None:
+        return None
+    digest = hashlib.sha256()
+    for part in rows.indptr, rows.indices, rows.data:
+        digest.update(np.ascontiguousarray(part).data)
+    return rows.shape, rows.dtype, digest.digest()

@@ -1,6 +1,6 @@
 """What the two graph stochastic neural networks share: the latent z, the loss and inference."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,14 @@ from torch import Tensor, nn
 from torch.distributions import Normal
 
 from noisygraph.snapshots.arrays import Ints
-from noisygraph.zoo.functional import cross_entropy, dropout, gumbel_softmax, log_softmax, softmax
+from noisygraph.zoo.functional import (
+    block_rows,
+    cross_entropy,
+    dropout,
+    gumbel_softmax,
+    log_softmax,
+    softmax,
+)
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.prediction import Prediction
@@ -60,20 +67,30 @@ class LatentEncoder(nn.Module):
         self.readout = nn.Sequential(Linear(latent, latent), Linear(latent, latent), nn.ReLU())
         self.mean, self.spread = Linear(latent, latent), Linear(latent, latent)
 
-    def forward(self, hidden: Tensor, labellings: Iterable[Tensor]) -> Normal:
-        """One Gaussian for each labelling: one-hot (N, C), or class numbers (N,)."""
+    def forward(self, hidden: Tensor, labels: Tensor) -> Normal:
+        """One Gaussian for one-hot (N, C) labels, or one for each column of (N, draws) numbers."""
         for_hidden, for_labels = self.first.weight.split(self.sizes)
         base = self.first.add_bias(hidden @ for_hidden)
-        terms = (
-            y @ for_labels if y.dim() == 2 else for_labels.index_select(0, y) for y in labellings
-        )
-        # The MLP's last layer is linear, so it can follow the mean.
-        summary = self.readout(torch.stack([term.add_(base).relu_().mean(0) for term in terms]))
+        if labels.is_floating_point():
+            sums = torch.addmm(base, labels, for_labels).relu_().sum(0, keepdim=True)
+        else:
+            sums = _sums_by_draw(base, for_labels, labels)
+        summary = self.readout(sums / len(base))  # The MLP's last layer is linear, so it can wait.
         deviation = 0.1 + 0.9 * self.spread(summary).sigmoid()
         return Normal(self.mean(summary), deviation, validate_args=False)
 
     if TYPE_CHECKING:
         __call__ = forward
+
+
+def _sums_by_draw(base: Tensor, for_labels: Tensor, labels: Tensor) -> Tensor:
+    """Σ_v ReLU(base_v + for_labels[labels_vd]). The draws share each node's few possible terms."""
+    step, sums = block_rows(base, for_labels.numel()), []
+    for block, classes in zip(base.split(step), labels.split(step), strict=True):
+        terms = (block[:, None] + for_labels).relu_().flatten(0, 1)
+        firsts = torch.arange(0, len(terms), len(for_labels), device=base.device)
+        sums.append(nn.functional.embedding_bag(classes.T + firsts, terms, mode="sum"))
+    return torch.stack(sums).sum(0)
 
 
 class GSNN(Model):
@@ -122,14 +139,14 @@ class GSNN(Model):
         hidden, q_logits = self.infer(encoded)
         given = nn.functional.one_hot(self.targets, self.graph.num_classes).float()
         y = gumbel_softmax(q_logits, hard=True).index_copy(0, self.labelled, given)
-        posterior = self.latent_encoder(hidden, [y])
+        posterior = self.latent_encoder(hidden, y)
         mean, deviation = posterior.loc, posterior.scale
         kl = (mean.square() + deviation.square() - 1).sum() / 2 - deviation.log().sum()
         output = self.classify(self.project(), posterior.rsample())
         return Sampled(output.logits, output.embedding, q_logits=q_logits, kl=kl)
 
     def loss(self, sampled: Sampled, epoch: int) -> Tensor:
-        guesses = sample_classes(sampled.q_logits.detach(), 1)[0, self.unlabelled]
+        guesses = sample_classes(sampled.q_logits.detach(), 1)[self.unlabelled, 0]
         return (
             self.supervised_loss(sampled.logits)
             + sampled.kl
@@ -168,15 +185,15 @@ class GSNN(Model):
         """(count, latent) Draws of z, each from its own sample of the missing labels."""
         hidden, q_logits = self.infer(encoded)
         labellings = sample_classes(q_logits, count)
-        labellings[:, self.labelled] = self.targets
+        labellings[self.labelled] = self.targets[:, None]
         return self.latent_encoder(hidden, labellings).rsample()
 
 
 def sample_classes(logits: Tensor, count: int) -> Tensor:
-    """(count, N) Independent draws of each node's class."""
+    """(N, count) Independent draws of each node's class."""
     bounds = softmax(logits).cumsum(1)[:, :-1].contiguous()
     uniform = torch.rand(len(logits), count, device=logits.device)
-    return torch.searchsorted(bounds, uniform).T.contiguous()
+    return torch.searchsorted(bounds, uniform)
 
 
 def inverse_lengths(projected: Tensor, z: Tensor) -> Tensor:

@@ -6,9 +6,10 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import noisygraph as ng
-from noisygraph.zoo import fitting
+from noisygraph.zoo import fitting, functional
 from noisygraph.zoo.models.gsnn_m import GSNNMean
 from noisygraph.zoo.nn.gsnn import sample_classes
+from tests.zoo import dense
 
 SNAPSHOT = ng.planted(nodes=50, edges=120, features=30)
 
@@ -21,17 +22,26 @@ def model():
 
 def test_p_matches_the_dense_equation_averaged_over_draws(model):
     a, projected = model.graph.gcn_adjacency.to_dense(), model.project()
-    draws = torch.arange(96.0).cos().view(3, 32).requires_grad_()
+    lengths = torch.linspace(0.1, 3, 40)[:, None]
+    draws = (lengths * torch.arange(1280.0).cos().view(40, 32)).requires_grad_()
 
     def logits(z):
         joined = torch.cat([projected, z.expand(50, -1)], 1)
         e = joined / (joined.norm(dim=1, keepdim=True) + 1e-6)
         return model.p_second.linear(a @ model.p_first(a @ e).relu())
 
-    ours, theirs = model.classify(projected, draws).logits, sum(map(logits, draws)) / 3
+    ours, theirs = model.classify(projected, draws).logits, sum(map(logits, draws)) / 40
     assert_close(ours, theirs)
+    with torch.no_grad():
+        assert_close(model.classify(projected, draws.detach()).logits, theirs, atol=1e-6, rtol=1e-5)
     weights = [draws, model.p_first.weight]
     assert_close(*(torch.autograd.grad(out.square().sum(), weights) for out in (ours, theirs)))
+
+
+def test_blocks_of_nodes_change_nothing(model, monkeypatch):
+    whole = dense.seeded(model.predict).logits
+    monkeypatch.setattr(functional, "_CACHED_ENTRIES", 1000)
+    assert_close(dense.seeded(model.predict).logits, whole)
 
 
 def test_q2_matches_the_dense_equation_for_both_forms_of_labels(model):
@@ -40,9 +50,9 @@ def test_q2_matches_the_dense_equation_for_both_forms_of_labels(model):
     y = F.one_hot(classes).float()
     r = encoder.readout[0](encoder.first(torch.cat([hidden, y], 1)).relu()).mean(0)
     g = encoder.readout[1](r).relu()
-    posterior = encoder(hidden, [y, classes])
-    assert_close(posterior.loc, encoder.mean(g).expand(2, -1))
-    assert_close(posterior.scale, (0.1 + 0.9 * encoder.spread(g).sigmoid()).expand(2, -1))
+    for posterior in encoder(hidden, y), encoder(hidden, torch.stack([0 * classes, classes], 1)):
+        assert_close(posterior.loc[-1], encoder.mean(g))
+        assert_close(posterior.scale[-1], 0.1 + 0.9 * encoder.spread(g).sigmoid())
 
 
 def test_the_kl_term_is_that_of_torch(model, monkeypatch):

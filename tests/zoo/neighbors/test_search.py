@@ -4,6 +4,7 @@ import scipy.sparse as sp
 
 import noisygraph as ng
 from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.neighbors import exact
 from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.settings import SearchSettings
 
@@ -93,3 +94,29 @@ def test_sieve_records_an_exact_search_since_that_is_not_its_default():
 def test_no_default_reaches_faiss_on_macos(monkeypatch, platform, exact):
     monkeypatch.setattr("sys.platform", platform)
     assert NeighborSearch(SearchSettings(search="auto")).is_exact(10**6) == exact
+
+
+def test_a_search_is_repeated_only_if_something_differs(monkeypatch):
+    calls, real = [], exact.nearest
+    monkeypatch.setattr(exact, "nearest", lambda *a, **k: calls.append(1) or real(*a, **k))
+    rows = as_rows(np.random.default_rng(71).random((50, 9)))
+    first, _ = NeighborSearch().nearest_others(rows, 3)
+    expected, first[:] = first.copy(), -1
+    assert np.array_equal(NeighborSearch().nearest_others(rows.copy(), 3)[0], expected)
+    assert len(calls) == 1
+    NeighborSearch().nearest_others(rows, 4)
+    NeighborSearch().nearest(rows, rows, 3)
+    rows.data[0] += 1
+    NeighborSearch().nearest_others(rows, 3)
+    assert len(calls) == 4
+    searches = approximate(5), approximate(5)
+    for search in searches:
+        search.nearest_others(rows, 3)
+    assert searches[0].notes["search_recall"] == searches[1].notes["search_recall"]
+
+
+def test_packed_words_have_the_neighbours_that_numpy_finds():
+    words = np.random.default_rng(0).random((1100, 70)) < 0.5
+    rows = as_rows(words)
+    _, cosines = NeighborSearch().nearest_others(rows, 5)
+    assert np.allclose(cosines, -np.sort(3 * np.eye(1100) - all_cosines(rows))[:, :5], atol=1e-6)
