@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import textwrap
 from collections.abc import Iterable, Sequence
 
 from noisygraph.experiments.reports.document import Section, Table, Text
@@ -9,6 +10,7 @@ from noisygraph.text import escape_markdown, one_line
 
 _COLUMN_CHARACTERS = 60
 """About what one column of a two-column paper holds. A wider table spans both."""
+_HEADING_CHARACTERS = 16
 
 # pdfLaTeX stops at these, and labels often hold them. It has no command for the other capitals.
 _COMMANDS = (
@@ -94,6 +96,12 @@ def _latex(text: str) -> str:
     return re.sub(r"^-(?=\d)", "−", one_line(text).strip()).translate(_LATEX)
 
 
+def _stacked(lines: Sequence[str]) -> str:
+    """A long heading takes several lines, so that the table need not shrink to fit."""
+    joined = r"\\".join(map(_latex, lines))
+    return rf"\shortstack{{{joined}}}" if len(lines) > 1 else joined
+
+
 def _latex_table(table: Table, section: Section, label: str) -> str:
     def line(values: Iterable[str]) -> str:
         return " & ".join(values) + r" \\"
@@ -105,7 +113,10 @@ def _latex_table(table: Table, section: Section, label: str) -> str:
         return f"{command}{{{_latex(text.value)}}}" if command else _latex(text.value)
 
     *groups, header = table.heading_rows
-    names = [name for name, _ in header]
+    names = [
+        textwrap.wrap(name, _HEADING_CHARACTERS, break_long_words=False) or [""]
+        for name, _ in header
+    ]
     columns = "l" * table.labels + "c" * (len(names) - table.labels)
     lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule"]
     for row in groups:
@@ -114,11 +125,12 @@ def _latex_table(table: Table, section: Section, label: str) -> str:
         lines += [
             rf"\cmidrule(lr){{{end - span + 1}-{end}}}" for (name, span), end in spans if name
         ]
-    lines.append(line(map(_latex, names)))
+    lines.append(line(map(_stacked, names)))
     for rows in filter(None, [table.rows, table.footer]):
         lines += [r"\midrule", *(line(map(styled, row)) for row in rows)]
     title = ": ".join(filter(None, [section.title, table.title]))
-    wide = sum(width + 2 for width in table.widths(names)) > _COLUMN_CHARACTERS
+    widths = table.widths([max(name, key=len) for name in names])
+    wide = sum(width + 2 for width in widths) > _COLUMN_CHARACTERS
     return "\n".join(
         [
             r"\begin{table*}[tp]" if wide else r"\begin{table}[htbp]",

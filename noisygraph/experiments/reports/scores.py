@@ -18,7 +18,7 @@ _WHEN = {"train": "Poisoning", "test": "Test time", "attack": "Adaptive attack"}
 _REALISED = {
     "train_labels": "Train labels changed",
     "val_labels": "Validation labels changed",
-    "features": "Nodes with changed features",
+    "features": "Feature vectors changed",
     "added_edges": "Edges added",
     "removed_edges": "Edges removed",
 }

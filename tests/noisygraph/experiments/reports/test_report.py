@@ -189,6 +189,11 @@ def test_greek_labels_are_set_in_a_form_that_pdflatex_takes():
     assert latex.isascii()
 
 
+def test_a_long_heading_takes_two_lines():
+    latex = report(result("a", [done(0.5)]), result("b", [done(0.6)])).to_latex()
+    assert r"\shortstack{Validation\\accuracy (\%)}" in latex
+
+
 def test_every_caption_says_which_models_had_presets_tuning_or_defaults():
     seeds = [done(0.5), done(0.6)]
     made = report(
