@@ -6,6 +6,8 @@
 from tests.stand_in.device import DEVICE, CudaError  # isort: skip (the zoo must see it installed)
 
 import re
+from contextlib import suppress
+from typing import Literal, get_args, get_origin
 
 import numpy as np
 import pytest
@@ -75,6 +77,23 @@ def test_a_model_fits_a_shop_and_meets_another(name):
 def test_dense_features_have_kernels_of_their_own(name, words):
     run = ng.train(simulated(words=words), name, **briefly(find_model(name)))
     assert run.record.device == str(DEVICE)
+
+
+def switches(model):
+    """Each value of the model's own flags and choices, other than the default."""
+    for name, field in model.Settings.model_fields.items():
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        for value in (True, False) if field.annotation is bool else choices:
+            if value != field.default and name not in ("select", "conditioning", "search"):
+                yield {name: value}
+
+
+@pytest.mark.parametrize("name", model_names())
+def test_a_model_fits_with_each_switch_turned(name):
+    model, snapshot = find_model(name), simulated()
+    for switch in switches(model):
+        with suppress(ng.InputError):  # Some switches need another setting too.
+            assert ng.train(snapshot, name, **briefly(model) | switch).record.device == str(DEVICE)
 
 
 def test_a_pyg_module_is_a_model():
