@@ -14,7 +14,7 @@ from noisygraph.snapshots.arrays import Floats, Rows
 from noisygraph.snapshots.features import Dense
 from noisygraph.zoo.sparse import Matrix, SparseMatrix, as_matrix, is_dense
 
-_GROUP, _FEWEST_PACKED_ROWS = 6, 1024
+_GROUP = 6
 _SUBSETS = 1 << _GROUP
 _MEMBERS = (torch.arange(_SUBSETS)[:, None] >> torch.arange(_GROUP)) & 1
 
@@ -33,8 +33,10 @@ class BlockMatrix:
 
     def __matmul__(self, weight: Tensor) -> Tensor:
         for_sparse, for_dense = weight.split([self.sparse.shape[1], self.dense.shape[1]])
-        product = torch.addmm(self.sparse @ for_sparse, self.dense, for_dense)
-        return product if self.means is None else product - self.means @ for_sparse
+        product = self.sparse @ for_sparse
+        if len(for_dense):
+            product = product.addmm_(self.dense, for_dense)
+        return _centred(product, self.means, for_sparse)
 
     def to_dense(self) -> Tensor:
         filled = self.sparse.to_dense()
@@ -47,7 +49,7 @@ class PackedMatrix:
 
     The columns are taken six at a time. A product first sums every subset of each six rows of the
     weights, and a row of B then adds up one such sum for each of its groups. That is about a
-    sixth of a dense product's work.
+    sixth of a dense product's work. On a GPU, the product is a dense one.
     """
 
     codes: SparseMatrix
@@ -56,10 +58,10 @@ class PackedMatrix:
     means: Tensor | None
 
     @classmethod
-    def of(cls, rows: Rows, means: Tensor | None) -> Self | None:
-        """None unless each row has one value throughout, and there are enough rows to gain."""
+    def of(cls, rows: Rows, means: Tensor | None, device: torch.device | str) -> Self | None:
+        """None unless the rows are wide and well filled, and each has one value throughout."""
         (height, width), counts = rows.shape, np.diff(rows.indptr)
-        if height < _FEWEST_PACKED_ROWS or width < _SUBSETS or not is_dense(rows):
+        if width < _SUBSETS or not is_dense(rows):
             return None
         scales = rows.data.take(rows.indptr[:-1], mode="clip")
         if not np.array_equal(rows.data, scales.repeat(counts)):
@@ -70,24 +72,31 @@ class PackedMatrix:
         sums = ones @ powers
         parts = scales.repeat(np.diff(sums.indptr)), sums.indices * _SUBSETS + sums.data
         codes = sp.csr_array((*parts, sums.indptr), (height, sums.shape[1] * _SUBSETS))
-        return cls(SparseMatrix.from_scipy(codes), rows, means)
+        return cls(SparseMatrix.from_scipy(codes, device), rows, means)
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.rows.shape
 
     def __matmul__(self, weight: Tensor) -> Tensor:
+        if not weight.is_cpu:
+            return self._dense @ weight
         groups = pad(weight, (0, 0, 0, -len(weight) % _GROUP)).unflatten(0, (-1, _GROUP))
-        product: Tensor = self.codes @ (_MEMBERS.to(weight.dtype) @ groups).flatten(0, 1)
-        # Autograd would negate the whole gradient of a subtraction before it summed the rows.
-        return product if self.means is None else product.add_(-self.means @ weight)
+        sums = (_MEMBERS.to(weight.dtype) @ groups).flatten(0, 1)
+        return _centred(self.codes @ sums, self.means, weight)
 
     def to_dense(self) -> Tensor:
         return self._dense
 
     @cached_property
     def _dense(self) -> Tensor:
-        return _filled(self.rows, self.means, torch.device("cpu"))
+        return _filled(self.rows, self.means, self.codes.values.device)
+
+    @cached_property
+    def unpacked(self) -> BlockMatrix:
+        """The same matrix, with the non-zeros of B as its stored entries."""
+        sparse = SparseMatrix.from_scipy(self.rows, self.codes.values.device)
+        return BlockMatrix(sparse, sparse.values.new_empty(self.shape[0], 0), self.means)
 
 
 Features = Matrix | BlockMatrix | PackedMatrix
@@ -98,7 +107,7 @@ def as_features(sparse: Rows, dense: Dense, means: Floats, device: torch.device)
     """[sparse − means | dense]. It may share the memory of its parts."""
     offset = torch.as_tensor(means, dtype=torch.float32, device=device) if means.any() else None
     if dense.shape[1] == 0:
-        if device.type == "cpu" and (packed := PackedMatrix.of(sparse, offset)):
+        if packed := PackedMatrix.of(sparse, offset, device):
             return packed
         if offset is None:
             return as_matrix(sparse, device)
@@ -109,6 +118,11 @@ def as_features(sparse: Rows, dense: Dense, means: Floats, device: torch.device)
         return BlockMatrix(SparseMatrix.from_scipy(sparse, device), columns, offset)
     filled = _filled(sparse, offset, device)
     return torch.cat([filled, columns], 1) if dense.shape[1] else filled
+
+
+def _centred(product: Tensor, means: Tensor | None, weight: Tensor) -> Tensor:
+    # Autograd would negate the whole gradient of a subtraction before it summed the rows.
+    return product if means is None else product.add_(-means @ weight)
 
 
 def _filled(rows: Rows, means: Tensor | None, device: torch.device) -> Tensor:

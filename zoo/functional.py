@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import nll_loss
 
-from noisygraph.zoo.features import BlockMatrix, Features
+from noisygraph.zoo.features import BlockMatrix, Features, PackedMatrix
 from noisygraph.zoo.sparse import SparseMatrix
 
 M = TypeVar("M", Tensor, SparseMatrix, Features)
@@ -25,10 +27,20 @@ def dropout(x: M, rate: float, training: bool = True) -> M:
         return x.with_values(dropout(x.values, rate))
     if isinstance(x, BlockMatrix):
         return BlockMatrix(dropout(x.sparse, rate), dropout(x.dense, rate), x.means)
-    dense = x.to_dense()
-    if not dense.is_cpu:
-        return torch.dropout(dense, rate, train=True)
-    return drop_by(dense, random_bits(dense.shape), rate)
+    if isinstance(x, PackedMatrix):
+        return replace(x.unpacked, sparse=_thinned(x.unpacked.sparse, rate))
+    if not x.is_cpu:
+        return torch.dropout(x, rate, train=True)
+    return drop_by(x, random_bits(x.shape), rate)
+
+
+def _thinned(x: SparseMatrix, rate: float) -> SparseMatrix:
+    """Dropout that removes the dropped entries, which pays where the rows are long."""
+    if not x.values.is_cpu:
+        return dropout(x, rate)
+    is_kept = random_bits(x.values.shape).numpy() >= lowest_kept(rate)
+    kept = torch.from_numpy(np.flatnonzero(is_kept))
+    return SparseMatrix(x.pattern.select(kept), x.values.index_select(0, kept).div_(1 - rate))
 
 
 def dropout_of_rows(x: Tensor, rate: float, rows: Tensor, height: int) -> Tensor:

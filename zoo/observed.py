@@ -258,9 +258,8 @@ class Observed:
         Held-out pairs are unknown here, so they are drawn like any others.
         """
         free = self.num_nodes * (self.num_nodes - 1) // 2 - len(self.edges)
-        return self.pattern(
-            pairs.sample_absent(self.edges, self.num_nodes, min(count, free), numpy_generator())
-        )
+        drawn = pairs.sample_absent(self.edges, self.num_nodes, min(count, free), numpy_generator())
+        return replace(self.pattern(drawn), short_lived=True)
 
     def feature_dots(self, pattern: Pattern) -> Tensor:
         """x_i · x_j for each entry, a few columns at a time so that wide features stay sparse."""

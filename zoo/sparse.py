@@ -19,11 +19,13 @@ from torch.autograd import Function
 from torch.nn.functional import pad
 
 from noisygraph.snapshots.arrays import Rows
+from noisygraph.zoo import kernels
 
 warnings.filterwarnings("ignore", "Sparse CSR tensor support is in beta", UserWarning)
 
 _SIMD_WIDTH = 8
 _GATHERED_ENTRIES = 1 << 24
+_FEWEST_SCATTERED_ENTRIES = 100_000
 SPARSE_BELOW = 0.3
 
 
@@ -45,6 +47,8 @@ class Pattern:
     shape: tuple[int, int]
     canonical: bool = False
     """A promise that each row's columns are sorted and distinct, which cuSPARSE assumes."""
+    short_lived: bool = False
+    """A hint that it serves only a step or two, so that transposing it would not pay."""
 
     @classmethod
     def from_scipy(cls, matrix: Any, device: torch.device | str = "cpu") -> Self:
@@ -104,7 +108,8 @@ class Pattern:
     def select(self, entries: Tensor) -> "Pattern":
         """The pattern of some entries, given as sorted positions."""
         offsets = torch.searchsorted(entries, self.offsets.to(entries.dtype), out_int32=True)
-        return Pattern(offsets, self.columns.index_select(0, entries), self.shape, self.canonical)
+        columns = self.columns.index_select(0, entries)
+        return Pattern(offsets, columns, self.shape, self.canonical, short_lived=True)
 
     def tile(self, copies: int) -> "Pattern":
         """A block-diagonal pattern of `copies` blocks, such as one for each attention head."""
@@ -253,6 +258,17 @@ def _multiply(pattern: Pattern, values: Tensor, dense: Tensor) -> Tensor:
     )[0]
 
 
+def _transposed_product(matrix: SparseMatrix, dense: Tensor) -> Tensor:
+    pattern = matrix.pattern
+    scatters = pattern.short_lived and len(pattern) >= _FEWEST_SCATTERED_ENTRIES
+    if not scatters or matrix.symmetric or torch.is_grad_enabled() or not kernels.suits(dense):
+        return matrix.T @ dense
+    from noisygraph.zoo.kernels.scatter import transposed_product
+
+    parts = pattern.offsets, pattern.columns, matrix.values
+    return transposed_product(*parts, dense, pattern.shape[1])
+
+
 def _sddmm(pattern: Pattern, left: Tensor, right: Tensor) -> Tensor:
     # The CPU kernel takes repeats and any order, but no more entries than the matrix has room for.
     suits_torch = len(pattern) <= len(left) * len(right) if left.is_cpu else pattern.canonical
@@ -287,7 +303,7 @@ class _Product(Function):
         return (
             None,
             matrix.pattern.sddmm(gradient, dense) if values_wanted else None,
-            matrix.T @ gradient if dense_wanted else None,
+            _transposed_product(matrix, gradient) if dense_wanted else None,
         )
 
 
@@ -306,7 +322,7 @@ class _SDDMM(Function):
         return (
             None,
             matrix @ right if left_wanted else None,
-            matrix.T @ left if right_wanted else None,
+            _transposed_product(matrix, left) if right_wanted else None,
         )
 
 

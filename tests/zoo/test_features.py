@@ -29,7 +29,9 @@ def test_packed_words_multiply_as_dense_ones(width):
         expected = torch.as_tensor(expected).float()
         assert isinstance(x, PackedMatrix)
         assert_close(x.to_dense(), expected)
-        assert_close(dense.seeded(dropout, x, 0.3), dense.seeded(dropout, expected, 0.3))
+        dropped, alike = (dense.seeded(dropout, each, 0.3) for each in (x, x.unpacked))
+        assert_close(dropped.to_dense(), alike.to_dense())
+        assert_close(x.unpacked.to_dense(), expected)
         dense.assert_same(x @ weight, expected @ weight, [weight])
     assert_close(graph.x_raw, torch.as_tensor(words).float())
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 from torch_geometric.nn import GCNConv
 
+from noisygraph.zoo import sparse
 from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
 
 sizes = st.integers(1, 12)
@@ -106,3 +107,15 @@ def test_repeated_entries_may_outnumber_the_matrix():
     assert_same_with_gradients(
         Pattern.from_sorted(*index, (2, 2)).sddmm(z, z), (z @ z.T)[index], (z,)
     )
+
+
+@pytest.mark.parametrize("width", [3, 32])
+def test_a_short_lived_pattern_is_never_transposed(width, monkeypatch):
+    monkeypatch.setattr(sparse, "_FEWEST_SCATTERED_ENTRIES", 0)
+    pattern = random_pattern(9, 7, 0.5)[0].select(torch.arange(3, 30, 2))
+    values, left, right = inputs = leaves("cpu", len(pattern), (9, width), (7, width))
+    matrix = SparseMatrix(pattern, values)
+    ours = (matrix @ right).sum() + pattern.sddmm(left, right)
+    expected = (matrix.to_dense() @ right).sum() + (left @ right.T)[pattern.rows, pattern.columns]
+    assert_same_with_gradients(ours, expected, inputs)
+    assert "transposed" not in vars(pattern)

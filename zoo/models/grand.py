@@ -124,14 +124,14 @@ class GRAND(Model):
         if self.settings.drop_propagated:
             propagated = (self.propagate(mask * x.to_dense()) for mask in masks)
             return torch.stack([first(dropout(each, rate)) for each in propagated], 1)
-        projected = torch.stack([mask * first(dropout(x, rate)) for mask in masks], 1)
-        return self.propagate(projected.flatten(1)).view_as(projected)
+        # One at a time, the augmentations stay in the cache for all hops.
+        return torch.stack([self.propagate(mask * first(dropout(x, rate))) for mask in masks], 1)
 
     def propagate(self, signal: Tensor) -> Tensor:
         """Ā·signal, by Horner's rule."""
         total = share = signal / (self.settings.hops + 1)
         for _ in range(self.settings.hops):
-            total = share + self.graph.gcn_adjacency @ total
+            total = (self.graph.gcn_adjacency @ total).add_(share)
         return total
 
     def loss(self, prediction: Augmented, epoch: int) -> Tensor:

@@ -3,8 +3,10 @@ from typing import cast
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
-from noisygraph.zoo.functional import block_rows, dropout
+from noisygraph.zoo import kernels
+from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.nn.gsnn import GSNN, GSNNSettings, inverse_lengths
 from noisygraph.zoo.nn.layers import GraphConv, Linear
 from noisygraph.zoo.prediction import Prediction
@@ -63,8 +65,11 @@ class GSNNMean(GSNN):
 
     def classify(self, projected: Tensor, z: Tensor) -> Prediction:
         scales, shifts = inverse_lengths(projected, z), z @ self.p_first.weight.chunk(2)[1]
-        by_draw = len(z) == 1 or scales.requires_grad or not scales.isfinite().all()
-        total = (self.sum_by_draw if by_draw else self.sum_at_once)(projected, scales, shifts)
+        at_once = len(z) > 1 and not torch.is_grad_enabled() and scales.isfinite().all()
+        at_once = (
+            at_once and kernels.suits(scales) and len(self.graph.edges) >= kernels.FEWEST_EDGES
+        )
+        total = (self.sum_at_once if at_once else self.sum_by_draw)(projected, scales, shifts)
         hidden = total / len(z)  # The rest of p is linear, so it runs once for all draws.
         return Prediction(self.p_second(hidden, self.graph.gcn_adjacency), hidden)
 
@@ -78,21 +83,25 @@ class GSNNMean(GSNN):
         return total
 
     def sum_at_once(self, projected: Tensor, scales: Tensor, shifts: Tensor) -> Tensor:
-        """The same sum, with about six propagations for any number of draws.
+        """The same sum without gradients, by about six propagations for any number of draws.
 
         A draw sets the nodes' scales only through |z|, so all draws mix a few patterns of scales.
         """
-        adjacency, for_features = self.graph.gcn_adjacency, self.p_first.weight.chunk(2)[0]
+        from noisygraph.zoo.kernels.mixing import LANES, sum_over_draws
+
+        adjacency, width = self.graph.gcn_adjacency, shifts.shape[1]
+        layer = self.p_first.weight.chunk(2)[0], shifts, cast(Tensor, self.p_first.bias)
+        for_features, shifts, bias = (pad(each, (0, -width % LANES)) for each in layer)
         mixes, patterns = low_rank(scales.squeeze(2))
-        spread = torch.stack([adjacency @ (projected * each[:, None]) for each in patterns], 1)
-        reaches = (adjacency @ patterns.T) @ mixes.T
-        bias = cast(Tensor, self.p_first.bias)
-        step, sums = block_rows(projected, shifts.numel()), []
-        for block, reach in zip(spread.split(step), reaches.split(step), strict=True):
-            shifted = torch.addcmul(bias, reach[:, :, None], shifts)
-            mixed = shifted.baddbmm_(mixes.expand(len(block), -1, -1), block @ for_features)
-            sums.append(mixed.relu_().sum(1))
-        return torch.cat(sums)
+        parts = projected.new_empty(len(patterns), len(projected), len(bias))
+        for part, pattern in zip(parts, patterns, strict=True):
+            torch.mm(adjacency @ (projected * pattern[:, None]), for_features, out=part)
+        reaches, sums = (adjacency @ patterns.T) @ mixes.T, torch.empty_like(parts[0])
+        arrays = [each.contiguous().numpy() for each in (parts, mixes, reaches, shifts, bias, sums)]
+        kernels.over_rows(
+            lambda _, *rows: sum_over_draws(*rows, *arrays), len(sums), torch.get_num_threads()
+        )
+        return sums[:, :width]
 
 
 def low_rank(rows: Tensor) -> tuple[Tensor, Tensor]:

@@ -88,7 +88,7 @@ def _search(
     size, k = index.shape[0], min(k, index.shape[0])
     group = max(1, math.isqrt(size // k))
     padded = sp.vstack([index, sp.csr_array((-size % group, index.shape[1]))], "csr", np.float32)
-    packed = PackedMatrix.of(padded, None) if torch.device(device).type == "cpu" else None
+    packed = PackedMatrix.of(padded, None, device) if torch.device(device).type == "cpu" else None
     operand = packed or as_matrix(padded, device)
     lengths = torch.as_tensor(_squared_lengths(padded).clip(min=1), device=device).float()
     step = max(_MIN_BLOCK_QUERIES, _BLOCK_ENTRIES // max(index.shape) // 64 * 64)

@@ -6,7 +6,7 @@ from torch.nn import functional as F
 from torch.testing import assert_close
 
 import noisygraph as ng
-from noisygraph.zoo import fitting, functional
+from noisygraph.zoo import fitting, functional, kernels
 from noisygraph.zoo.models.gsnn_m import GSNNMean
 from noisygraph.zoo.nn.gsnn import sample_classes
 from tests.zoo import dense
@@ -20,7 +20,7 @@ def model():
     return fitting.fit(SNAPSHOT.graph, GSNNMean, settings, 0, torch.device("cpu")).eval()
 
 
-def test_p_matches_the_dense_equation_averaged_over_draws(model):
+def test_p_matches_the_dense_equation_averaged_over_draws(model, monkeypatch):
     a, projected = model.graph.gcn_adjacency.to_dense(), model.project()
     lengths = torch.linspace(0.1, 3, 40)[:, None]
     draws = (lengths * torch.arange(1280.0).cos().view(40, 32)).requires_grad_()
@@ -32,6 +32,7 @@ def test_p_matches_the_dense_equation_averaged_over_draws(model):
 
     ours, theirs = model.classify(projected, draws).logits, sum(map(logits, draws)) / 40
     assert_close(ours, theirs)
+    monkeypatch.setattr(kernels, "FEWEST_EDGES", 0)
     with torch.no_grad():
         assert_close(model.classify(projected, draws.detach()).logits, theirs, atol=1e-6, rtol=1e-5)
     weights = [draws, model.p_first.weight]
