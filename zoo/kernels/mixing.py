@@ -1,6 +1,5 @@
 """GSNN-M's hidden layer, summed over the draws without being stored for each."""
 
-
 from noisygraph.zoo.kernels import Array
 from noisygraph.zoo.kernels.simd import compiled, load, maximum, store, zeros
 

@@ -95,7 +95,8 @@ greater = _elementwise(lambda build, a, b: build.uitofp(build.fcmp_ordered(">", 
 """1 where the first operand is the larger, and 0 elsewhere."""
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, number: Any, vector: Any) -> Any:
+def _address(context: Any, builder: Any, kind: Any, values: Any, vector: Any) -> Any:
+    array, number, *_ = values
     data = context.make_array(kind)(context, builder, array).data
     return builder.gep(builder.bitcast(data, vector.llvm.as_pointer()), [number])
 
@@ -113,7 +114,7 @@ def load(_: Any, array: Any, number: Any, lanes: Any) -> Any:
     result = _Vector(lanes.literal_value)
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], result), align=4)
+        return builder.load(_address(context, builder, array, values, result), align=4)
 
     return result(array, types.intp, lanes), generate
 
@@ -123,7 +124,7 @@ def store(_: Any, array: Any, number: Any, vector: Any) -> Any:
     """Put a vector where `load` finds it."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        builder.store(values[2], _address(context, builder, array, *values[:2], vector), align=4)
+        builder.store(values[2], _address(context, builder, array, values, vector), align=4)
 
     return types.void(array, types.intp, vector), generate
 

@@ -65,7 +65,7 @@ class GSNNMean(GSNN):
 
     def classify(self, projected: Tensor, z: Tensor) -> Prediction:
         scales, shifts = inverse_lengths(projected, z), z @ self.p_first.weight.chunk(2)[1]
-        at_once = len(z) > 1 and not torch.is_grad_enabled() and scales.isfinite().all()
+        at_once = len(z) > 1 and not torch.is_grad_enabled() and bool(scales.isfinite().all())
         at_once = (
             at_once and kernels.suits(scales) and len(self.graph.edges) >= kernels.FEWEST_EDGES
         )

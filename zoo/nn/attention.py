@@ -1,5 +1,6 @@
 """The graph attention layer."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Self
@@ -95,7 +96,7 @@ def attend(edges: AttendedEdges, own: Tensor, other: Tensor, messages: Tensor) -
         bits = None if edges.bits is None else _padded(edges.bits[group], at_once, len(weights))
         shared = replace(edges, bits=bits), *(_padded(s[:, group], at_once) for s in (own, other))
         blocks = (_padded(each, at_once, wide) for each in messages[:, group].split(wide, 2))
-        groups.append(_joined([_FusedAttention.apply(*shared, block) for block in blocks], 2))
+        groups.append(_joined([_fused(*shared, block) for block in blocks], 2))
     return _joined(groups, 1)[:, :heads, :width]
 
 
@@ -155,6 +156,9 @@ class _FusedAttention(Function):
 
         kernels.over_rows(work, len(own), threads)
         return None, *(reduce(torch.add, parts) for parts in zip(*sums, strict=True))
+
+
+_fused: Callable[..., Tensor] = _FusedAttention.apply
 
 
 def _padded(values: Tensor, *sizes: int) -> Tensor:
