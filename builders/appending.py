@@ -17,7 +17,13 @@ from noisygraph.builders.edges import merge_edges
 from noisygraph.builders.featuriser import Featuriser, as_displayed, same_features
 from noisygraph.builders.tables.columns import joined_text
 from noisygraph.builders.tables.edges import WEIGHT_NAMES, read_edges
-from noisygraph.builders.tables.ids import ABSENT, match_ids, one_row_per_id, read_ids
+from noisygraph.builders.tables.ids import (
+    ABSENT,
+    match_ids,
+    one_row_per_id,
+    read_ids,
+    refuse_row_of_sums,
+)
 from noisygraph.builders.tables.numbers import NumberReader
 from noisygraph.builders.tables.settings import TableSettings
 from noisygraph.builders.tabular import Table
@@ -124,7 +130,9 @@ def _read_nodes(file: Path, settings: TableSettings, is_plain: bool) -> tuple[Ta
         raise InputError(f"{file} has no row under its header. Name a table of new nodes.")
     used = (*(settings.text_column or ()), *(settings.feature_columns or ()))
     compared = table.columns if is_plain else filter(None, map(table.find, used))
-    return one_row_per_id(read_ids(table, key), key, list(compared)), key
+    table = read_ids(table, key)
+    refuse_row_of_sums(table, key, None)
+    return one_row_per_id(table, key, list(compared)), key
 
 
 def _features(

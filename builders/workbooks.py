@@ -30,14 +30,12 @@ def read_sheet(file: Path, wanted: Sequence[Sequence[str]]) -> Sheet:
     try:
         with file.open("rb") as stream:
             book = CalamineWorkbook.from_filelike(stream)
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-            for name in book.sheet_names
-        }
+        opened = {n: book.get_sheet_by_name(n, load_merged_cells=True) for n in book.sheet_names}
+        sheets = {name: sheet.to_python(skip_empty_area=False) for name, sheet in opened.items()}
     except CalamineError as error:
         raise InputError(
-            f"{file} is a zip archive or a damaged workbook ({error}). "
-            "Unzip it, or save it again as .xlsx or CSV."
+            f"{file} is no Excel workbook, or a damaged one ({error}). "
+            "Unzip it if it is an archive, or save it again as .xlsx or CSV."
         ) from None
     groups = [set(map(fold, names)) for names in wanted]
     scores = {}
@@ -48,7 +46,13 @@ def read_sheet(file: Path, wanted: Sequence[Sequence[str]]) -> Sheet:
     if not scores:
         raise InputError(f"{file} is empty. Name a table with a header row.")
     chosen, header_row = max(scores, key=scores.__getitem__)
-    columns = list(zip(*sheets[chosen][header_row - 1 :], strict=True))
+    rows = sheets[chosen]
+    # A cell that is merged downwards shows in each of its rows, and is stored in the first.
+    for (top, left), (bottom, _) in opened[chosen].merged_cell_ranges:
+        if top >= header_row and left < len(rows[0]):
+            for row in rows[top + 1 : bottom + 1]:
+                row[left] = rows[top][left]
+    columns = list(zip(*rows[header_row - 1 :], strict=True))
     return Sheet(
         [_as_text(cells[0]) for cells in columns],
         [_as_column(cells[1:]) for cells in columns],

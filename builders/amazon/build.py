@@ -75,6 +75,11 @@ def _as_raw(
         max_neighbours=found.max_neighbours,
     )
     graph_fields = features.graph_fields(as_read, display_column=display, orders=orders)
+    limit = found.max_neighbours
+    notes = {
+        "warning": kept.unmatched,
+        "edges": limit and f"only each product's {limit:,} strongest, to stay within `max_edges`",
+    }
     return RawGraph(
         keys=products.keys.take(found.nodes),
         ends=found.edges,
@@ -93,7 +98,7 @@ def _as_raw(
             *kept.dropped,
             *features.dropped,
         ],
-        notes={"warning": kept.unmatched} if kept.unmatched else {},
+        notes={name: note for name, note in notes.items() if note},
         portable=not as_read.encoder,
     )
 

@@ -92,12 +92,9 @@ def open_pair(
 
 
 def choose_text(
-    asked: TextSource | None,
-    reviews: ReviewFields,
-    has_description: bool,
+    asked: TextSource | None, reviews: ReviewFields, has_description: bool
 ) -> TextSource | None:
     """The source of words that was asked for, or the first that the files have."""
-
     found = [source for source in get_args(TextSource) if reviews.texts(source)]
     found += ["description"] * has_description
     if asked and asked not in found:

@@ -41,7 +41,10 @@ class Kept:
             product_field, reviewer_field = sorted(
                 RATING_IDS, key=lambda ids: pc.index_in(reviews.columns[ids], keys).null_count
             )
-        product_ids = reviews.columns[product_field]
+        product_ids, reviewer_ids = reviews.columns[product_field], reviews.columns[reviewer_field]
+        lacks_id = to_flags(product_ids.is_null()) | to_flags(reviewer_ids.is_null())
+        if lacks_id.all():
+            raise InputError(f"No row of {reviews.file} has both ids. Fill in products and buyers.")
         product = match_ids(reviews, product_field, keys)
         if (product == ABSENT).all():
             reviewed, listed = (pc.min(ids).as_py() for ids in (product_ids, keys))
@@ -50,11 +53,8 @@ class Kept:
                 f"are {reviewed!r:.40} and {listed!r:.40}). "
                 "Give files of one shop, or of one category and one release."
             )
-        coded = reviews.columns[reviewer_field].dictionary_encode().combine_chunks()
+        coded = reviewer_ids.dictionary_encode().combine_chunks()
         kept = cls(product, to_numbers(coded.indices), coded.dictionary, text)
-        lacks_id = (kept.reviewer < 0) | to_flags(product_ids.is_null())
-        if lacks_id.all():
-            raise InputError(f"No review of {files} has both ids. Fill in products and reviewers.")
         if 2 * (missing := int(np.sum((product == ABSENT) & ~lacks_id))) > len(product):
             kept.unmatched = (
                 f"{missing:,} of {len(product):,} reviews have no metadata: check that {files} "

@@ -9,10 +9,10 @@ from itertools import pairwise
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import NDArray
 
 from noisygraph.builders.amazon.filters import over_the_cap
 from noisygraph.builders.amazon.links import require_room, row_blocks
-from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows
 from noisygraph.snapshots.provenance import Drop
 from noisygraph.snapshots.support.progress import track
@@ -52,29 +52,30 @@ def weigh_links(
         (np.repeat(1 / sizes.clip(min=1), sizes), baskets.indices, baskets.indptr), baskets.shape
     )
     buyers = baskets[:, first:].T.tocsr()
-    codes, weights, total = [np.zeros(0, dtype=np.int64)], [np.zeros(0, dtype=np.float32)], 0
+    blocks, total = [sp.csr_array((first, baskets.shape[1]), dtype=np.float32)], 0
     for start, stop in track(row_blocks(buyers @ sizes.astype(np.int64)), "Linking products"):
         sums = buyers[start:stop] @ shares
         if min_shared > 1:
             sums = sums.multiply(buyers[start:stop] @ baskets >= min_shared).tocsr()
-        own = first + np.repeat(np.arange(start, stop), np.diff(sums.indptr))
-        other = sums.indices.astype(np.int64)
-        if limit is None:
-            kept = other < own
-        else:
-            kept = _strongest(
-                sums.indptr.tolist(), other, np.where(other == own, 0, sums.data), limit
-            )
-            kept &= other != own
-        own, other = own[kept], other[kept]
-        codes.append(pairs.encode(np.stack([np.minimum(own, other), np.maximum(own, other)]).T))
-        weights.append(np.square(sums.data[kept]).astype(np.float32))
-        require_room(total := total + len(own), "Lower `max_edges`.")
-    distinct, origin = np.unique(np.concatenate(codes), return_index=True)
-    return pairs.decode(distinct), np.concatenate(weights)[origin]
+        own = np.arange(first + start, first + stop, dtype=np.int32).repeat(np.diff(sums.indptr))
+        sums.data *= sums.indices < own if limit is None else sums.indices != own
+        if limit is not None:
+            sums.data *= _strongest(sums.indptr.tolist(), sums.indices, sums.data, limit)
+        sums.eliminate_zeros()
+        squares = np.square(sums.data).astype(np.float32)
+        blocks.append(sp.csr_array((squares, sums.indices.copy(), sums.indptr), sums.shape))
+        require_room(total := total + sums.nnz, "Lower `max_edges`.")
+    chosen = sp.vstack(blocks, format="csr")
+    upper = chosen.T.tocsr()  # Transposing sorts in linear time.
+    if limit is not None:
+        upper = sp.triu(upper.maximum(chosen), format="csr")
+        upper.sort_indices()
+    return np.stack(upper.nonzero(), axis=1, dtype=np.int64), upper.data
 
 
-def _strongest(offsets: Sequence[int], columns: Ints, values: Floats, limit: int) -> Flags:
+def _strongest(
+    offsets: Sequence[int], columns: NDArray[np.int32], values: Floats, limit: int
+) -> Flags:
     """The `limit` largest entries of each row. Ties go to the lower column."""
     kept = np.ones(len(values), dtype=bool)
     for start, stop in pairwise(offsets):

@@ -34,9 +34,12 @@ def holds_numeric_features(table: Table, column: str) -> bool:
 
 
 def choose_texts(table: Table, candidates: Sequence[str], guard: Guard) -> Inputs:
-    """Every candidate that holds words and that the guard lets pass."""
-    inputs, main = Inputs(), main_text(candidates)
-    for name in candidates:
+    """Every candidate that holds words and that the guard lets pass.
+
+    The title comes first and the others by name, so the order of the file's columns is immaterial.
+    """
+    inputs, main = Inputs(), main_text(sorted(candidates, key=words_of))
+    for name in sorted(candidates, key=lambda name: (name != main, words_of(name))):
         kind = table.columns[name].type
         reason = guard.against_name(name)
         if not reason and not is_string(kind.value_type if is_list(kind) else kind):
@@ -45,7 +48,9 @@ def choose_texts(table: Table, candidates: Sequence[str], guard: Guard) -> Input
             texts = joined_text(table, [name])
             if not pc.any(pc.match_substring_regex(texts, r"\pL")).as_py():
                 reason = "no words"
-            elif name != main and words_of(name) != "brand":  # These may well settle the class.
+            elif name == main or words_of(name) == "brand":  # These may well settle the class.
+                reason = guard.against_class_names(name, texts)
+            else:
                 reason = guard.against_text(name, texts)
         if reason:
             inputs.unread[name] = reason

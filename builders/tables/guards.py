@@ -89,10 +89,12 @@ class Guard:
             return IDENTIFIER
         if largest >= 1e7 and self._are_serial_numbers(column):
             return IDENTIFIER
-        distinct = np.unique(sample := values[self._rows])
+        is_known = np.isfinite(values[self._rows])
+        distinct = np.unique(sample := values[self._rows][is_known])
         if len(distinct) != self._num_classes or (distinct % 1 != 0).any():
             return None
-        return LEAK if self._predict_labels(distinct.searchsorted(sample), self._labels) else None
+        is_copy = self._predict_labels(distinct.searchsorted(sample), self._labels[is_known])
+        return LEAK if is_copy else None
 
     def against_text(self, column: str, texts: pa.ChunkedArray) -> str | None:
         filled = texts.drop_null()
@@ -100,16 +102,31 @@ class Guard:
         is_code = _share(sample, r"^[!-~]*[\d/@][!-~]*$") > 0.9 and _seldom_repeat(sample)
         if is_code or _CODE.fullmatch(words_of(column)) or _share(sample, r"^https?://") > 0.5:
             return IDENTIFIER
-        cells = texts.take(self._rows)
-        labels = self._labels[to_flags(cells.is_valid())]
-        coded = cells.drop_null().combine_chunks().dictionary_encode()
+        coded, labels = self._labelled(texts)
         # A finer or renamed class, or a path such as "Home / Garden / Steel rake".
         if 3 * len(coded.dictionary) <= len(labels):
             return LEAK if self._predict_labels(coded.indices.to_numpy(), labels) else None
         names = (self._class_names[label].casefold() for label in labels)
-        pairs = zip(names, cells.drop_null().to_pylist(), strict=True)
+        pairs = zip(names, coded.to_pylist(), strict=True)
         quoting = sum(len(name) > 2 and name in cell.casefold() for name, cell in pairs)
         return LEAK if quoting >= max(0.9 * len(labels), _FEWEST_TO_JUDGE) else None
+
+    def against_class_names(self, column: str, texts: pa.ChunkedArray) -> str | None:
+        """The milder check for a title: is it the label itself, or the `name` of a class?"""
+        coded, labels = self._labelled(texts)
+        if len(coded.dictionary) > self._num_classes:
+            return None
+        names = {name.casefold() for name in self._class_names}
+        are_names = all(text.casefold() in names for text in coded.dictionary.to_pylist())
+        is_suspect = are_names or words_of(column) == "name"
+        is_copy = is_suspect and self._predict_labels(coded.indices.to_numpy(), labels)
+        return LEAK if is_copy else None
+
+    def _labelled(self, texts: pa.ChunkedArray) -> tuple[pa.DictionaryArray, Ints]:
+        """The texts and the labels of the sampled rows that have both."""
+        cells = texts.take(self._rows)
+        coded = cells.drop_null().combine_chunks().dictionary_encode()
+        return coded, self._labels[to_flags(cells.is_valid())]
 
     def _are_serial_numbers(self, column: str) -> bool:
         """Whether the cells are whole numbers of one length, eight digits or more."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,9 @@ class Keyed:
     """The file's spelling of each required column, by its argument."""
 
     def text(self, argument: str) -> pa.ChunkedArray:
-        """A required column as strings. A blank is null."""
-        return self.table.text(self.columns[argument])
+        """A required column as strings, in composed form as class names are. A blank is null."""
+        cells = self.table.text(self.columns[argument]).to_pylist()
+        return pa.chunked_array([[cell and normalize("NFC", cell) for cell in cells]], pa.string())
 
     def numbers(self, columns: Sequence[str]) -> Block:
         """(rows, len(columns)) The numbers in those columns of the file. None may be blank."""

@@ -92,3 +92,46 @@ def test_reads_back_what_the_csv_module_writes(tmp_path_factory, notes, separato
     csv.writer(text, delimiter=separator).writerows([("id", "note"), *enumerate(notes)])
     table = read(tmp_path_factory.mktemp("fuzz"), text.getvalue())
     assert table.columns["note"].to_pylist() == notes
+
+
+def test_quotes_that_swallow_rows_are_refused_and_cells_of_several_lines_are_not(tmp_path):
+    with pytest.raises(InputError, match="line 2 opens a quote"):
+        read(tmp_path, 'id,text\n1,"handy rake\n2,hoe\n3,blade of 12"\n4,lid\n')
+    table = read(tmp_path, 'id,text\n1,"A rake.\nLight, strong"\n2,hoe\n')
+    assert column(table, "text") == ["A rake.\nLight, strong", "hoe"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_another_encoding_is_named_and_never_guessed(tmp_path, encoding):
+    with pytest.raises(InputError, match=r"not UTF-8.*`encoding`"):
+        read(tmp_path, "id,label\n1,caf\xe9\n".encode(encoding))
+    table = read_table(tmp_path / "table.csv", {"id_column": "id"}, encoding)
+    assert column(table, "label") == ["caf\xe9"]
+
+
+def test_a_workbook_gives_the_sheet_with_the_table(tmp_path):
+    file = tmp_path / "book.xlsx"
+    with pd.ExcelWriter(file) as book:
+        pd.DataFrame({"Read me": ["Made in May"]}).to_excel(book, sheet_name="Notes", index=False)
+        nodes = pd.DataFrame({"id": ["007", 8], "price": [1.2, None]})
+        nodes.to_excel(book, sheet_name="Nodes", index=False, startrow=2)
+    table = read_table(file, {"id_column": "id"})
+    assert (column(table, "id"), column(table, "price")) == (["007", "8"], ["1.2", None])
+    assert table.place(1) == "row 5"
+    assert "'Notes' was not read" in table.dropped[-1].reason
+
+
+def test_a_merged_cell_counts_in_each_of_its_rows(tmp_path):
+    index = pd.MultiIndex.from_tuples([("x", 1), ("x", 2), ("y", 3)], names=["label", "id"])
+    pd.DataFrame({"price": [4, 5, 6]}, index).to_excel(tmp_path / "book.xlsx", merge_cells=True)
+    assert column(read_table(tmp_path / "book.xlsx", {"id_column": "id"}), "label") == list("xxy")
+
+
+@pytest.mark.parametrize("start", [b"", b"id,label\n1,a\n2,"])
+def test_a_line_of_gigabytes_is_refused_unread(tmp_path, start):
+    file = tmp_path / "table.csv"
+    with file.open("wb") as stream:
+        stream.write(start)
+        stream.truncate(3 << 30)  # A sparse file takes no room.
+    with pytest.raises(InputError, match="over 16 MiB long"):
+        read_table(file, {"id_column": "id"})

@@ -63,7 +63,7 @@ def test_the_chosen_columns_are_printed_and_rebuilt(cli, shop):
     assert cli(*shop).out.splitlines()[1:] == [
         "Ids from: id",
         "Labels from: label",
-        "Words from: Brand, Title",
+        "Words from: Title, Brand",
         "Numbers from: Price",
         "Display text from: Title",
         "Split from: a random draw, 1:1:8",
