@@ -77,6 +77,7 @@ def _as_raw(
     graph_fields = features.graph_fields(as_read, display_column=display, orders=orders)
     limit = found.max_neighbours
     notes = {
+        "embeddings_from": for_recipe(as_read).encoder,
         "warning": kept.unmatched,
         "edges": limit and f"only each product's {limit:,} strongest, to stay within `max_edges`",
     }

@@ -52,14 +52,17 @@ def weigh_links(
         (np.repeat(1 / sizes.clip(min=1), sizes), baskets.indices, baskets.indptr), baskets.shape
     )
     buyers = baskets[:, first:].T.tocsr()
-    blocks, total = [sp.csr_array((first, baskets.shape[1]), dtype=np.float32)], 0
+    blocks: list[Rows] = [sp.csr_array((first, baskets.shape[1]), dtype=np.float32)]
+    total = 0
     for start, stop in track(row_blocks(buyers @ sizes.astype(np.int64)), "Linking products"):
         sums = buyers[start:stop] @ shares
         if min_shared > 1:
             sums = sums.multiply(buyers[start:stop] @ baskets >= min_shared).tocsr()
         own = np.arange(first + start, first + stop, dtype=np.int32).repeat(np.diff(sums.indptr))
-        sums.data *= sums.indices < own if limit is None else sums.indices != own
-        if limit is not None:
+        if limit is None:
+            sums.data *= sums.indices < own
+        else:
+            sums.data *= sums.indices != own
             sums.data *= _strongest(sums.indptr.tolist(), sums.indices, sums.data, limit)
         sums.eliminate_zeros()
         squares = np.square(sums.data).astype(np.float32)

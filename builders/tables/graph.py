@@ -97,6 +97,7 @@ def build_from_tables(files: Mapping[str, Path], settings: TableSettings, seed: 
         ),
         sources=[Source.of(role, file) for role, file in files.items()],
         dropped=[*table.dropped, *features.dropped, *edges.dropped],
+        notes={"embeddings_from": for_recipe(settings).encoder} if settings.encoder else {},
         portable=not settings.encoder,
     )
     if len(numbers) > _MOST_NAMES_IN_RECIPE:  # They would swamp it, and are chosen alike again.
