@@ -34,8 +34,8 @@ def read_sheet(file: Path, wanted: Sequence[Sequence[str]]) -> Sheet:
         sheets = {name: sheet.to_python(skip_empty_area=False) for name, sheet in opened.items()}
     except CalamineError as error:
         raise InputError(
-            f"{file} is no Excel workbook, or a damaged one ({error}). "
-            "Unzip it if it is an archive, or save it again as .xlsx or CSV."
+            f"{file} is a zip archive or a damaged workbook ({error}). "
+            "Unzip it, or save it again as .xlsx or CSV."
         ) from None
     groups = [set(map(fold, names)) for names in wanted]
     scores = {}

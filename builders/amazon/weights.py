@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from noisygraph.builders.amazon.filters import over_the_cap
 from noisygraph.builders.amazon.links import require_room, row_blocks
-from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows
+from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows, as_rows
 from noisygraph.snapshots.provenance import Drop
 from noisygraph.snapshots.support.progress import track
 
@@ -52,8 +52,7 @@ def weigh_links(
         (np.repeat(1 / sizes.clip(min=1), sizes), baskets.indices, baskets.indptr), baskets.shape
     )
     buyers = baskets[:, first:].T.tocsr()
-    blocks: list[Rows] = [sp.csr_array((first, baskets.shape[1]), dtype=np.float32)]
-    total = 0
+    blocks, total = [as_rows(sp.csr_array((first, baskets.shape[1])))], 0
     for start, stop in track(row_blocks(buyers @ sizes.astype(np.int64)), "Linking products"):
         sums = buyers[start:stop] @ shares
         if min_shared > 1:
