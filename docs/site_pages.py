@@ -30,7 +30,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
 
 
 def _seen_from_docs(file: Path) -> str:
-    return re.sub(r"(?<=\]\()docs/", "", file.read_text(encoding="utf-8"))
+    return re.sub(r"""(\]\(|src=")docs/""", r"\1", file.read_text(encoding="utf-8"))
 
 
 def _reference(title: str, names: set[str]) -> str:

@@ -120,7 +120,10 @@ def _find_victim(noisy: Noisy, settings: GrbcdSettings) -> "Model | None":
     if not isinstance(victim, Model):
         raise InputError(f"`victim` must be a run or its folder, not {type(victim).__name__}.")
     if victim.graph.task != "nodes":
-        raise InputError("The victim predicts links. Name a node classifier's run as `victim`.")
+        raise InputError(
+            "The snapshot has a link split, and only a node classifier can be the `victim`. "
+            "Use a snapshot with a node split."
+        )
     return victim
 
 
