@@ -16,7 +16,7 @@ nav:
       - tutorials/publish-a-dataset.md
   - Topics:
       - Graphs: [building.md, amazon.md, splits.md, snapshots.md, noise.md, publishing.md]
-      - Learning: [training.md, models.md, sieve.md, audit.md, experiments.md]
+      - Learning: [training.md, models.md, sieve.md, classify.md, audit.md, experiments.md]
       - Measurements: [results.md, performance.md]
   - API reference: [api/functions.md, api/classes.md]
   - Project: [architecture.md, CHANGELOG.md]

@@ -6,6 +6,8 @@ from .api.audit import audit as audit
 from .api.build import build as build
 from .api.build import build_npz as build_npz
 from .api.build import download as download
+from .api.classify import Classification as Classification
+from .api.classify import classify as classify
 from .api.demo import demo as demo
 from .api.experiments import plans as plans
 from .api.experiments import report as report
@@ -26,6 +28,8 @@ from .api.noise import Noise as Noise
 from .api.noise import Noisy as Noisy
 from .api.noise import corrupt as corrupt
 from .api.noise import noises as noises
+from .api.predict import Predicted as Predicted
+from .api.predict import predict as predict
 from .api.publish import publish as publish
 from .api.snapshot import Graph as Graph
 from .api.snapshot import InputError as InputError

@@ -6,7 +6,18 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from noisygraph.cli import audit, build, demo, experiments, inspect, noise, split, train
+from noisygraph.cli import (
+    audit,
+    build,
+    classify,
+    demo,
+    experiments,
+    inspect,
+    noise,
+    predict,
+    split,
+    train,
+)
 from noisygraph.cli.messages import with_flag_names
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.memory import is_out_of_memory
@@ -19,7 +30,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (demo, build, split, noise, inspect, audit, train, experiments):
+for commands in (demo, build, split, noise, inspect, train, classify, predict, audit, experiments):
     app.add_typer(commands.app)
 
 

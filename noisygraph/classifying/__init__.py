@@ -1,0 +1,1 @@
+"""Filling in missing labels: one fit on every known label, and predictions for new nodes."""
