@@ -102,7 +102,7 @@ def _rebuild(snapshot: Snapshot, raw: Path) -> str | None:
     if rebuilt.content_hash == snapshot.content_hash:
         return None
     if local := [step.name for step in snapshot.provenance.recipe if not step.portable]:
-        cause = f"The step {local[0]!r} repeats only on the machine and thread count that ran it."
+        cause = f"The step {local[0]!r} repeats only with the same release, machine and threads."
     else:
         cause = "Every step repeats on any machine, so another recipe or release made this data."
     raise InputError(

@@ -2,18 +2,21 @@
 
 import numpy as np
 
-from noisygraph.auditing.judging import Findings, Suspicion
+from noisygraph.auditing.detection import Findings, Suspicion
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Flags, Floats
+from noisygraph.snapshots.arrays import Flags, Floats, Ints
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.zoo.metrics import auc, share
 
 Figures = dict[str, float | None]
 
 
-def summarise(snapshot: Snapshot, found: Findings) -> dict[str, Figures]:
-    """The counts and estimated rate of each kind and, with ground truth, how good they are."""
-    summary, truth = {}, _really_wrong(snapshot, found)
+def summarise(snapshot: Snapshot, labels: Ints, found: Findings) -> dict[str, Figures]:
+    """The counts and estimated rate of each kind and, with ground truth, how good they are.
+
+    `labels` are those that were scored: the snapshot's, after any corrections.
+    """
+    summary, truth = {}, _really_wrong(snapshot, labels, found)
     for kind, each in (("labels", found.labels), ("edges", found.edges), ("rows", found.rows)):
         counts: Figures = {"scored": len(each.scores), "flagged": int(each.flags.sum())}
         checked = against_truth(each, truth[kind]) if truth else {}
@@ -41,12 +44,12 @@ def _precision_at(k: int, scores: Floats, wrong: Flags) -> float:
     return float(wrong[above].sum() + (k - above.sum()) * wrong[scores == last].mean()) / k
 
 
-def _really_wrong(snapshot: Snapshot, found: Findings) -> dict[str, Flags] | None:
+def _really_wrong(snapshot: Snapshot, labels: Ints, found: Findings) -> dict[str, Flags] | None:
     if not snapshot.is_noisy:
         return None
     graph, net = snapshot.graph, snapshot.net_change
     return {
-        "labels": np.isin(found.nodes, net.label_nodes),
+        "labels": (labels != snapshot.clean_graph.labels)[found.nodes],
         "edges": pairs.contains(net.added_edges, graph.edges),
         "rows": np.isin(np.arange(graph.num_nodes), net.feature_nodes),
     }

@@ -5,45 +5,50 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from noisygraph.auditing.judging import Findings, Suspicion
-from noisygraph.snapshots.arrays import Strings
-from noisygraph.snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph
-from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.trust.edges import shared_neighbours
+from noisygraph.auditing.detection import Findings, Suspicion
+from noisygraph.auditing.evidence import (
+    class_totals,
+    neighbour_overlaps,
+    row_products,
+    unit_features,
+)
+from noisygraph.classifying.tables import class_names, display_texts
+from noisygraph.snapshots.arrays import Ints, Strings
+from noisygraph.snapshots.graph import SPLIT_NAMES, Graph
 
 
 def label_table(graph: Graph, found: Findings) -> pd.DataFrame:
-    nodes, names = found.nodes, np.array(graph.class_names, dtype=object)
-    given, suggested = graph.labels[nodes], found.beliefs.argmax(1)
-    votes = graph.adjacency[nodes] @ (graph.labels[:, None] == np.arange(graph.num_classes))
-    each = np.arange(len(nodes))
-    subject = {
+    nodes, each = found.nodes, np.arange(len(found.nodes))
+    given = graph.labels[nodes]
+    suggested = found.probabilities.argmax(1) if len(nodes) else given
+    votes = class_totals(graph, graph.adjacency[nodes]).astype(np.int64)
+    names = {
         "key": graph.keys[nodes],
+        "text": display_texts(graph)[nodes],
         "split": np.array(SPLIT_NAMES, dtype=object)[graph.split[nodes]],
-        "label": names[given],
-        "suggested": names[suggested],
+        "label": class_names(graph, given),
+        "suggested": class_names(graph, suggested),
     }
     evidence = {
-        "suggested_probability": found.beliefs.max(1),
+        "label_probability": found.probabilities[each, given],
+        "suggested_probability": found.probabilities[each, suggested],
         "neighbours": np.diff(graph.adjacency.indptr)[nodes],
-        "neighbours_with_label": votes[each, given].astype(np.int64),
-        "neighbours_with_suggested": votes[each, suggested].astype(np.int64),
+        "neighbours_with_label": votes[each, given],
+        "neighbours_with_suggested": votes[each, suggested],
     }
-    return _ranked(subject, found.labels, evidence)
+    return _ranked(names, found.labels, evidence)
 
 
 def edge_and_row_tables(graph: Graph, found: Findings) -> tuple[pd.DataFrame, pd.DataFrame]:
-    observed = Observed(graph.features, graph.edges, graph.num_classes)
-    cosines = observed.feature_cosines(observed.edge_pattern).numpy()
+    cosines = row_products(unit_features(graph), graph.edges)
     first, second = graph.edges.T
-    names = np.array([*graph.class_names, None], dtype=object)
-    labels = names[np.where(graph.labels == UNKNOWN, graph.num_classes, graph.labels)]
+    labels = pd.array(class_names(graph, graph.labels), dtype="string")
     edge_evidence = {
-        "source_label": pd.array(labels[first], dtype="string"),
-        "target_label": pd.array(labels[second], dtype="string"),
-        "worse_row_score": found.rows.scores[graph.edges].max(1),
+        "source_label": labels[first],
+        "target_label": labels[second],
+        "worse_row_score": np.maximum(found.rows.scores[first], found.rows.scores[second]),
         "feature_cosine": cosines,
-        "neighbour_overlap": shared_neighbours(observed.adjacency, observed.edge_pattern).numpy(),
+        "neighbour_overlap": neighbour_overlaps(graph),
     }
     ends, degrees = graph.edges.ravel(), np.diff(graph.adjacency.indptr)
     totals = np.bincount(ends, cosines.repeat(2), graph.num_nodes)
@@ -62,6 +67,20 @@ def edge_and_row_tables(graph: Graph, found: Findings) -> tuple[pd.DataFrame, pd
     )
 
 
+def corrected_table(graph: Graph, labels: Ints, reviewed: Ints) -> pd.DataFrame:
+    """Every node's label after the decisions and any cleaning, beside the one that it had."""
+    decided, changed = np.isin(np.arange(graph.num_nodes), reviewed), labels != graph.labels
+    statuses = {"corrected": decided & changed, "confirmed": decided, "cleaned": changed}
+    columns = {
+        "key": graph.keys,
+        "text": display_texts(graph),
+        "label": class_names(graph, labels),
+        "previous_label": class_names(graph, graph.labels),
+        "status": np.select(list(statuses.values()), list(statuses), "unchanged"),
+    }
+    return pd.DataFrame(columns, dtype="string")
+
+
 def _commonness(graph: Graph) -> "pd.Series[float]":
     """The share of the nodes that have a feature, averaged over each row's own features."""
     present = abs(graph.features).sign()
@@ -69,10 +88,10 @@ def _commonness(graph: Graph) -> "pd.Series[float]":
 
 
 def _ranked(
-    subject: Mapping[str, Strings], suspicion: Suspicion, evidence: Mapping[str, object]
+    names: Mapping[str, Strings], suspicion: Suspicion, evidence: Mapping[str, object]
 ) -> pd.DataFrame:
-    names = {name: pd.array(values, dtype="string") for name, values in subject.items()}
+    strings = {name: pd.array(values, dtype="string") for name, values in names.items()}
     table = pd.DataFrame(
-        {**names, "score": suspicion.scores, "flagged": suspicion.flags, **evidence}
+        {**strings, "score": suspicion.scores, "flagged": suspicion.flags, **evidence}
     )
     return table.sort_values("score", ascending=False, kind="stable", ignore_index=True)

@@ -4,9 +4,7 @@ import hashlib
 import json
 import os
 import re
-import tempfile
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -30,47 +28,6 @@ def checksum(file: PathLike) -> str:
     """The SHA-256 of a file, in hex."""
     with as_path(file).open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
-
-
-def check_writable(out: PathLike, force: bool) -> None:
-    """Refuse an `out` that may not be replaced. Call it before long work, to fail early."""
-    folder = Path(out)
-    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
-        return
-    try:
-        written = {MANIFEST, *parse_manifest(folder)["files"]}
-    except InputError:
-        raise InputError(
-            f"{folder} exists and noisygraph did not write it. Choose another --out."
-        ) from None
-    if foreign := sorted(files_in(folder) - written):
-        raise InputError(
-            f"{folder} holds {foreign[0]}, which noisygraph did not write there. "
-            "Move it away, or choose another --out."
-        )
-    if not force:
-        raise InputError(f"{folder} exists. Pass --force to replace it, or choose another --out.")
-
-
-@contextmanager
-def write_folder(out: PathLike, force: bool) -> Iterator[Path]:
-    """Yield an empty folder that becomes `out` when the block ends without an error."""
-    check_writable(out, force)
-    target = Path(out).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".partial-", dir=target.parent) as scratch:
-        staged = Path(scratch, "new")
-        staged.mkdir()
-        yield staged
-        check_writable(out, force)
-        old = Path(scratch, "old")
-        try:
-            if target.exists():
-                target.rename(old)
-            staged.rename(target)
-        finally:
-            if old.exists() and not target.exists():  # Or it would go with the scratch folder.
-                old.rename(target)
 
 
 def write_manifest(folder: Path, kind: str, version: int, fields: Mapping[str, object]) -> None:

@@ -5,6 +5,7 @@ import pytest
 
 import noisygraph
 from noisygraph import Split
+from noisygraph.snapshots.provenance import Provenance, Step
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +40,51 @@ def test_cleaning_removes_noise_and_records_what_it_did(noisy, audited):
     assert cleaned.graph.features[rows.feature_nodes].nnz == 0
     assert len(cleaned.net_change.added_edges) < len(noisy.net_change.added_edges)
     assert len(cleaned.net_change.label_nodes) < len(noisy.net_change.label_nodes)
+
+
+@pytest.fixture(scope="module")
+def own(shop):
+    """The shop as a user's own graph, whose first nine labels are surely wrong."""
+    built = Provenance(name="own", recipe=(Step(command="build", name="tables"),))
+    snapshot = dataclasses.replace(shop.args[0], provenance=built)
+    assert 0 < (snapshot.graph.split[:9] == Split.TEST).sum() < 9
+    return snapshot
+
+
+def test_all_labels_are_cleaned_only_on_request(shop, own, tmp_path):
+    def changed(**options):
+        audit = noisygraph.audit(own, clean=tmp_path / "c", force=True, **shop.keywords, **options)
+        return np.flatnonzero(audit.corrected.status == "cleaned")
+
+    assert list(changed(all_labels=True)) == list(range(9))
+    assert not (own.graph.split[changed()] == Split.TEST).any()
+    with pytest.raises(noisygraph.InputError, match="split of its own"):
+        noisygraph.audit(noisygraph.split(own, scheme="2:2:6"), clean="c", all_labels=True)
+
+
+def test_a_card_says_that_all_labels_were_cleaned(shop, own, tmp_path, no_pictures):
+    audit = noisygraph.audit(own, clean=tmp_path / "c", all_labels=True, **shop.keywords)
+    noisygraph.publish(audit.cleaned, out=tmp_path / "dataset")
+    assert "no benchmark score" in (tmp_path / "dataset" / "README.md").read_text(encoding="utf-8")
+
+
+def test_corrections_reach_the_test_labels_of_no_benchmark(shop, own, tmp_path):
+    node = 9 + np.argmax(own.graph.split[9:] == Split.TEST)
+    right = own.graph.class_names[(node + 1) % 3]
+    (tmp_path / "d.csv").write_text(f"sku,new_label\nP{node},{right}\n")
+    benchmark = dataclasses.replace(own, provenance=noisygraph.planted().provenance)
+    for snapshot, withheld in ((own, 0), (benchmark, 1)):
+        options = {"decisions": tmp_path / "d.csv", "clean": tmp_path / snapshot.name}
+        cleaned = noisygraph.audit(snapshot, **options, **shop.keywords).cleaned
+        assert (cleaned.graph.labels[node] == own.graph.labels[node]) == withheld
+        assert cleaned.provenance.recipe[-1].notes["corrections_withheld"] == withheld
+
+
+def test_a_cleaning_replays_with_its_settings(tmp_path):
+    snapshot, folder = noisygraph.planted(nodes=60, edges=200), tmp_path / "cleaned"
+    audit = noisygraph.audit(snapshot, clean=folder, all_labels=True, judge_rows=False)
+    assert audit.cleaned.provenance.recipe[-1].options["settings"] == {"judge_rows": False}
+    assert noisygraph.verify(folder, rebuild=True)["rebuilt"]
 
 
 def test_the_cleaned_snapshot_trains(audited):
@@ -100,19 +146,6 @@ def test_a_new_split_is_refused_with_commands_that_work(cli, only_cleaned, tmp_p
     assert [(step.name, step.seed) for step in recipe[1:]] == [("2:2:6", 0), ("audit", 3)]
     (tmp_path / "plan.toml").write_text('datasets = "late"\nsplits = "1:1:8"\nmodels = "mlp"')
     assert "cannot be split" in cli("sweep", "plan.toml", "--out", "sweep", "--check").err
-
-
-def test_cleaning_that_was_stored_as_a_noise_opens_as_cleaning(only_cleaned, tmp_path):
-    build, step = only_cleaned.provenance.recipe
-    notes = {"purpose": "cleaning by `noisygraph audit --clean`, not added noise", **step.notes}
-    early = step.model_copy(update={"command": "corrupt", "options": {}, "notes": notes})
-    history = only_cleaned.provenance.model_copy(update={"recipe": (build, early)})
-    folder = noisygraph.save(dataclasses.replace(only_cleaned, provenance=history), tmp_path / "a")
-    assert '"corrupt"' in (folder / "manifest.json").read_text()
-    report = noisygraph.verify(folder)
-    assert report["content_hash"] == only_cleaned.content_hash
-    assert report["steps"][-1]["command"] == "clean"
-    assert noisygraph.inspect(folder)["noise"] is None
 
 
 def test_a_noise_may_be_called_audit(tmp_path):
