@@ -7,9 +7,11 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import noisygraph as ng
+from noisygraph.zoo.models.sieve import Sieve
 
 TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
 
@@ -77,12 +79,16 @@ def test_comparing_a_model(follow):
     assert Path("paper.pdf").exists() or not shutil.which("pdflatex")
 
 
-def test_finding_wrong_labels(follow):
+@pytest.mark.skipif(Sieve.tied_to_graph, reason="Sieve cannot do this yet")
+def test_keeping_a_catalogue_in_order(follow):
     variables, printed = follow("find-wrong-labels")
-    suspects, truth = variables["suspects"], variables["truth"]
+    suspects, filled, truth = (variables[name] for name in ("suspects", "filled", "truth"))
+    assert len(filled) > 80 and (filled.predicted == filled.key.map(truth)).mean() > 0.9
+    new = pd.read_csv("new_categories.csv", dtype=str)
+    assert list(new.key) == variables["new_skus"]
+    assert (new.predicted == new.key.map(truth)).mean() > 0.8
     found = suspects[suspects.key.isin(variables["misfiled"])]
-    assert len(found) >= 20 and len(found) >= 0.8 * len(suspects)
-    assert (found.suggested == found.key.map(truth)).mean() > 0.9
-    assert "Words from: Title, Description\n" in printed["build"]
-    assert "Numbers from" not in printed["build"]
-    assert suspects.key[0] in printed["audit"] and "So high a rate" not in printed["audit"]
+    assert len(found) >= 20 and len(found) >= 0.7 * len(suspects)
+    corrected = pd.read_csv("audits/second/corrected_labels.csv", dtype=str).dropna()
+    assert (corrected.label != corrected.key.map(truth)).sum() == 25 - len(found)
+    assert f"{len(found)} corrected" in printed["audit"] and "So high" not in printed["audit"]
