@@ -1,10 +1,10 @@
 """Time `noisygraph build amazon` as a whole process, on simulated 2014 dumps.
 
-    python benchmarks/build.py DUMPS --yardstick plain_build.py    # Garden's size, side by side
+    python benchmarks/build.py DUMPS --plain                       # Garden's size, side by side
     python benchmarks/build.py DUMPS --scale 1000000 20000000      # time and memory by size
 
-The dumps are simulated once and kept in the folder DUMPS. The yardstick is any script that is
-called with the reviews, the metadata and a CSV to write the edges to.
+The dumps are simulated once and kept in the folder DUMPS. --plain times the same recipe in plain
+pandas too, and checks that the edges are the same.
 """
 
 import csv
@@ -17,6 +17,7 @@ from harness.measuring import Cost, command, in_child, parser_for, python
 
 import noisygraph
 
+PLAIN_BUILDER = Path(__file__).parent / "baselines" / "plain_build.py"
 GARDEN = {"reviews": 993_490, "products": 109_094}
 REVIEWS_PER_PRODUCT = 10  # As in the 2023 Automotive dump.
 
@@ -45,12 +46,12 @@ def scale(dumps: Path, sizes: list[int], scratch: Path) -> None:
         print(f"{reviews:>11,} reviews: {cost}; {cost.seconds / reviews * 1e6:.2f} s a million")
 
 
-def compare(dumps: Path, yardstick: Path, repeats: int, scratch: Path) -> None:
+def compare(dumps: Path, repeats: int, scratch: Path) -> None:
     files, out, edge_file = dump(dumps, GARDEN), scratch / "garden", scratch / "edges.csv"
-    plain = python(yardstick, *files, edge_file)
+    plain = python(PLAIN_BUILDER, *files, edge_file)
     runs = [(build(*files, out), in_child(plain)) for _ in range(repeats)]
     ours, theirs = (min(costs, key=attrgetter("seconds")) for costs in zip(*runs, strict=True))
-    print(f"Best of {repeats}\nnoisygraph {ours}\nyardstick  {theirs}")
+    print(f"Best of {repeats}\nnoisygraph {ours}\npandas     {theirs}")
     graph = noisygraph.load(out).graph
     with edge_file.open() as lines:
         expected = set(map(frozenset, list(csv.reader(lines))[1:]))
@@ -66,16 +67,16 @@ def compare(dumps: Path, yardstick: Path, repeats: int, scratch: Path) -> None:
 def main() -> None:
     parser = parser_for(__doc__)
     parser.add_argument("dumps", type=Path, help="where the simulated dumps are kept")
-    parser.add_argument("--yardstick", type=Path, help="a plain builder to compare with")
+    parser.add_argument("--plain", action="store_true", help="compare with a plain pandas builder")
     parser.add_argument("--repeats", type=int, default=3, help="runs of each side")
     parser.add_argument("--scale", type=int, nargs="+", default=[], help="numbers of reviews")
     arguments = parser.parse_args()
-    if not (arguments.yardstick or arguments.scale):
-        parser.error("give --yardstick or --scale")
+    if not (arguments.plain or arguments.scale):
+        parser.error("give --plain or --scale")
     with tempfile.TemporaryDirectory() as scratch:
         scale(arguments.dumps, arguments.scale, Path(scratch))
-        if arguments.yardstick:
-            compare(arguments.dumps, arguments.yardstick, arguments.repeats, Path(scratch))
+        if arguments.plain:
+            compare(arguments.dumps, arguments.repeats, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Each model's time and peak memory on one large graph, by default of ogbn-arxiv's size.
 
-    python benchmarks/large.py FOLDER --yardstick plain_models.py
-    python benchmarks/large.py FOLDER --models sieve --full --yardstick plain_models.py
+    python benchmarks/large.py FOLDER --plain
+    python benchmarks/large.py FOLDER --models sieve --full --plain
     python benchmarks/large.py FOLDER --nodes 1000000 --edges 10000000 --noise fdgn \\
         --models gcn sieve --full
     python benchmarks/large.py FOLDER --snapshot processed/computers
@@ -12,16 +12,14 @@ in full), or with --full the model's defaults. "An epoch" is the median of the l
 "preparation" is the fit less the epochs of all stages, and the whole process also imports, loads
 and scores.
 
-The yardstick has `fit(tables, "gcn", epochs)`, which returns its `fit_seconds`. It runs on the CPU,
-for 200 epochs with --full, and its preparation is what one epoch takes beyond the later ones.
+--plain adds a GCN in plain PyG. It runs on the CPU, for 200 epochs with --full, and its preparation
+is what one epoch takes beyond the later ones.
 """
 
 import hashlib
 import json
-import runpy
 import statistics
 import sys
-import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Iterator
@@ -82,9 +80,11 @@ def fit(snapshot: Path, model: str, device: str, settings: dict[str, Any]) -> Fi
     }
 
 
-def plain_fit(yardstick: str, tables: Path, epochs: int) -> Figures:
-    train = runpy.run_path(yardstick)["fit"]
-    _, one, many = (train(tables, "gcn", count) for count in (1, 1, epochs))  # The first warms up.
+def plain_fit(snapshot: Path, epochs: int) -> Figures:
+    from baselines import plain_models
+
+    train = partial(plain_models.fit, noisygraph.load(snapshot).to_pyg(), "gcn")
+    _, one, many = map(train, (1, 1, epochs))  # The first warms up.
     epoch = (many["fit_seconds"] - one["fit_seconds"]) / (epochs - 1)
     return {
         "preparation": max(one["fit_seconds"] - epoch, 0),
@@ -95,19 +95,8 @@ def plain_fit(yardstick: str, tables: Path, epochs: int) -> Figures:
     }
 
 
-def measure_yardstick(snapshot: Path, epochs: int, options: Namespace) -> Cost:
-    def export() -> None:
-        from harness.inputs import write_tables
-
-        write_tables(noisygraph.load(snapshot).graph, Path(tables))
-
-    with tempfile.TemporaryDirectory(dir=options.folder) as tables:
-        in_child(export)
-        return measure(partial(plain_fit, options.yardstick, Path(tables), epochs), options.limit)
-
-
 def measure_all(options: Namespace, models: list[Figures]) -> Iterator[tuple[str, Cost]]:
-    """The graph, its noise, the yardstick and the models, each under a name for the table."""
+    """The graph, its noise, the baseline and the models, each under a name for the table."""
     results = Results(options.folder / "large.jsonl", options.again)
     size = {name: getattr(options, name) for name in ARXIV}
     snapshot = options.snapshot or options.folder / "-".join(map(str, ["planted", *size.values()]))
@@ -125,10 +114,10 @@ def measure_all(options: Namespace, models: list[Figures]) -> Iterator[tuple[str
         if cost.status != "done":
             return
 
-    if options.yardstick:
+    if options.plain:
         epochs = PLAIN_EPOCHS if options.full else options.epochs
-        take = partial(measure_yardstick, snapshot, epochs, options)
-        yield "Plain PyG GCN", results.cost(f"{snapshot} yardstick {epochs}", take)
+        take = partial(measure, partial(plain_fit, snapshot, epochs), options.limit)
+        yield "Plain PyG GCN", results.cost(f"{snapshot} plain {epochs}", take)
     for model in models:
         settings = {} if options.full else few_epochs(model, options.epochs)
         settings |= parse_assignments(options.set)
@@ -157,7 +146,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=int, default=5)
     parser.add_argument("--full", action="store_true", help="fit with the default epochs")
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--yardstick", help="a plain PyG GCN to time too")
+    parser.add_argument("--plain", action="store_true", help="time a GCN in plain PyG too")
     options = parser.parse_args()
     known = {model["name"]: model for model in listing("models")}
     names = list(known) if options.models is None else options.models

@@ -1,18 +1,19 @@
 """Each method's time beside its authors' program.
 
-    python benchmarks/models.py PLAIN_MODELS.py CORA_FDGN30_TABLES
+    python benchmarks/models.py processed/cora-fdgn30
 
 The authors' programs are not run here. Their times were recorded as multiples of a plain PyG
 GCN's, on one thread, so that GCN is timed again in this run and serves as the unit.
+Times are CPU time.
 """
 
-import runpy
 import statistics
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import torch
-from harness.measuring import parser_for
+from baselines import plain_models
+from harness.measuring import parser_for, timed
 
 import noisygraph
 
@@ -33,21 +34,19 @@ CASES: list[tuple[str, dict[str, Any], float]] = [
 ]
 
 
-def time_models(yardstick: str, tables: Path) -> None:
+def time_models(snapshot: noisygraph.Snapshot) -> None:
     torch.set_num_threads(1)
-    plain_fit = runpy.run_path(yardstick)["fit"]
-    plain_fit(tables, "gcn", 5)
-    unit = plain_fit(tables, "gcn", UNIT_EPOCHS)["fit_seconds"] / UNIT_EPOCHS
+    plain_fit = partial(plain_models.fit, snapshot.to_pyg(), "gcn")
+    plain_fit(5)
+    noisygraph.train(noisygraph.planted(), "gcn", epochs=2)  # Imports are not timed.
+    unit = timed(partial(plain_fit, UNIT_EPOCHS))[1] / UNIT_EPOCHS
     print(f"Plain PyG GCN: {1e3 * unit:.1f} ms an epoch")
     print("| Model | ms an epoch | × plain GCN | Authors' × plain GCN | Ratio |")
     print("|---|--:|--:|--:|--:|")
-    snapshot = noisygraph.build_tables(
-        nodes=tables / "nodes.parquet", edges=tables / "edges.parquet"
-    )
     ratios = []
     for model, settings, theirs in CASES:
-        record = noisygraph.train(snapshot, model, device="cpu", patience=0, **settings).record
-        ours = record.fit_seconds / record.epochs / unit
+        fit = partial(noisygraph.train, snapshot, model, device="cpu", patience=0, **settings)
+        ours = timed(fit)[1] / settings["epochs"] / unit
         ratios.append(theirs / ours)
         figures = f"{1e3 * ours * unit:.1f} | {ours:.2f} | {theirs:g} | {ratios[-1]:.1f}"
         print(f"| `{model}` | {figures} |", flush=True)
@@ -56,8 +55,7 @@ def time_models(yardstick: str, tables: Path) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("yardstick")
-    parser.add_argument("tables", type=Path)
+    parser.add_argument("snapshot", type=noisygraph.load)
     time_models(**vars(parser.parse_args()))
 
 

@@ -170,7 +170,11 @@ class Run(Evaluation):
     def evaluate(
         self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
     ) -> Evaluation:
-        """As `predict`, with the scores on the snapshot's test nodes or links."""
+        """As `predict`, and with the same arguments, but with the scores too.
+
+        Returns:
+            The `predictions`, and the `metrics` on the snapshot's test nodes or links.
+        """
         snapshot, record = self._load(snapshot), self.record
         if snapshot.content_hash == record.content_hash and self._why_outdated(model):
             return Evaluation(record, {"predictions": self.tables["predictions"]})
@@ -207,7 +211,15 @@ class Run(Evaluation):
         return frame
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
-        """Write the run to the folder `out`, atomically. `force` replaces a run that is there."""
+        """Write the run, atomically.
+
+        Args:
+            out: The folder.
+            force: Replace a run that is there.
+
+        Returns:
+            The folder.
+        """
         with write_folder(out, "run", force=force) as folder:
             for name, table in self.tables.items():
                 pq.write_table(table, folder / f"{name}.parquet", compression="zstd")

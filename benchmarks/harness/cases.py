@@ -26,6 +26,9 @@ _NOISES: dict[str, tuple[Growth, dict[str, object]]] = {
     "meta-self": ("dense", {"rate": 0.002}),
     "meta-train": ("dense", {"rate": 0.002}),
     "minmax": ("quadratic", {"steps": 5}),
+    "prbcd": ("linear", {"steps": 5}),
+    "grbcd": ("linear", {"steps": 5}),
+    "labels-file": ("linear", {"file": "labels.csv"}),
 }
 
 
@@ -109,7 +112,7 @@ def _building() -> Iterator[Case]:
         dump = {"reviews": reviews, "meta": meta, "text": text}
         yield Case("build amazon", (), out | dump, variant=text)
     yield Case("build shop", (), out | {"reviews": "orders.csv", "products": "catalogue.csv"})
-    for scheme in ("1:1:8", "links"):
+    for scheme in ("1:1:8", "links", "inductive"):
         yield Case("split", ("clean",), out | {"scheme": scheme}, variant=scheme)
 
 
@@ -130,6 +133,12 @@ def _using() -> Iterator[Case]:
     yield Case("verify", ("noisy",), {"rebuild": True}, variant="rebuild", growth="quadratic")
     yield Case("publish", ("noisy",), out)
     yield Case("audit", ("noisy",), on_cpu, growth="quadratic")
+    yield Case("classify", ("noisy",), on_cpu, growth="quadratic")
+    yield Case("predict", ("run", "noisy"), {"out": f"{OUT}.csv"})
+    new_nodes = {"nodes": "new-nodes.csv", "edges": "new-edges.csv", "out": f"{OUT}.csv"}
+    yield Case("predict", ("classified",), new_nodes, variant="new nodes")
+    module = on_cpu | {"model": "torch_geometric.nn:GCN"}
+    yield Case("train", ("noisy",), module, {"epochs": _EPOCHS}, "a PyG module")
     yield Case("tune", ("noisy",), on_cpu | {"model": "gcn", "trials": 5}, {"epochs": 20})
     yield Case("sweep", ("plan.toml",), on_cpu | {"workers": 1})
     yield Case("report", ("finished",), out)

@@ -26,8 +26,9 @@ def write_inputs(folder: Path, size: float) -> None:
     noisygraph.save(clean, folder / "clean")
     noisygraph.save(dense, folder / "dense")
     noisygraph.corrupt(clean, noise="fdgn", out=folder / "noisy")
-    write_tables(dense.graph, folder)
+    _write_parquet_tables(dense.graph, folder)
     _write_csv_tables(clean.graph, folder)
+    _write_runs(clean.graph, folder)
     dump = noisygraph.simulate_marketplace(
         folder / "dump", reviews=round(70_000 * size), products=round(6_000 * size)
     )
@@ -44,13 +45,15 @@ def write_inputs(folder: Path, size: float) -> None:
                     file.hardlink_to(original)
             case "npz":
                 _write_npz(clean.graph, *files)
+            case "platonov":
+                _write_platonov(dense.graph, *files)
             case "planetoid":
                 _write_planetoid(clean.graph, files)
             case "ogb":
                 _write_ogb(dense.graph, *files)
 
 
-def write_tables(graph: Graph, folder: Path) -> None:
+def _write_parquet_tables(graph: Graph, folder: Path) -> None:
     """nodes.parquet, with a list of features in each row, and edges.parquet."""
     values = graph.features.toarray().ravel()
     features = pa.FixedSizeListArray.from_arrays(values, graph.num_features)
@@ -74,6 +77,19 @@ def _write_csv_tables(graph: Graph, folder: Path) -> None:
     texts = [" ".join(f"word{index}" for index in row.tolist()) for row in rows]
     pa.csv.write_csv(pa.table(_node_columns(graph) | {"text": texts}), folder / "nodes.csv")
     pa.csv.write_csv(_edge_table(graph), folder / "edges.csv")
+
+
+def _write_runs(graph: Graph, folder: Path) -> None:
+    """Two runs to predict from, with a hundredth as many new nodes, and a file of labels."""
+    noisygraph.train(folder / "clean", "gcn", epochs=5, out=folder / "run")
+    built = noisygraph.build_tables(nodes=folder / "nodes.csv", edges=folder / "edges.csv")
+    noisygraph.classify(built, out=folder / "classified")
+    copied = pa.csv.read_csv(folder / "nodes.csv").slice(0, graph.num_nodes // 100)
+    keys = np.arange(len(copied)) + graph.num_nodes
+    pa.csv.write_csv(pa.table({"id": keys, "text": copied["text"]}), folder / "new-nodes.csv")
+    pa.csv.write_csv(pa.table({"source": keys, "target": copied["id"]}), folder / "new-edges.csv")
+    labels = pa.array(graph.class_names).take(np.roll(graph.labels, 1))
+    pa.csv.write_csv(pa.table({"key": graph.keys, "label": labels}), folder / "labels.csv")
 
 
 def _write_shop(reviews: Path, meta: Path, folder: Path) -> None:
@@ -104,6 +120,13 @@ def _write_npz(graph: Graph, file: Path) -> None:
         for part in ("data", "indices", "indptr", "shape")
     }
     np.savez(file, labels=graph.labels, **arrays)
+
+
+def _write_platonov(graph: Graph, file: Path) -> None:
+    parts = {"train": Split.TRAIN, "val": Split.VAL, "test": Split.TEST}
+    masks = {f"{name}_masks": np.tile(graph.split == part, (10, 1)) for name, part in parts.items()}
+    nodes = {"node_features": graph.features.toarray(), "node_labels": graph.labels}
+    np.savez(file, edges=graph.edges, **nodes, **masks)
 
 
 def _write_planetoid(graph: Graph, files: list[Path]) -> None:

@@ -1,0 +1,1 @@
+"""What a user would write without noisygraph: the fixed baselines of the speed benchmarks."""
