@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -42,8 +43,8 @@ class Subject:
 
     @cached_property
     def graph(self) -> Graph:
-        graph = planted(nodes=150, edges=600, features=40).graph
-        split = split_by_ratio(graph.labels, np.random.default_rng(0), (2, 2, 6))
+        graph = _evenly_split(nodes=150, edges=600, features=40)
+        split = graph.split.copy()
         split[np.flatnonzero(split == Split.TEST)[:10]] = Split.NONE
         return graph.replace(split=split)
 
@@ -91,8 +92,26 @@ def declares_valid_presets_and_search_space(subject: Subject) -> None:
 
 @_check
 def learns_a_planted_graph(subject: Subject) -> None:
-    accuracy = subject.fit(subject.graph, brief=False)[0].metrics["test_accuracy"] or 0
-    _require(accuracy >= 0.7, f"test accuracy is {accuracy:.2f} where chance is 0.33")
+    _require_learning(subject, subject.graph)
+
+
+@_check
+def learns_a_dense_graph(subject: Subject) -> None:
+    """Like a co-purchase graph: 30 neighbours a node, and long rows of mostly common words."""
+    graph, rng = _evenly_split(nodes=240, edges=3600, homophily=0.6), np.random.default_rng(0)
+    topics = rng.random((graph.num_classes, 400)) < 0.1
+    chances = 0.7 * rng.random(400) + 0.3 * topics[graph.labels]
+    words = rng.random(chances.shape) < chances * rng.uniform(0.6, 1.4, (graph.num_nodes, 1))
+    _require_learning(subject, graph.replace(features=as_rows(words)))
+
+
+@_check
+def learns_signed_embeddings(subject: Subject) -> None:
+    """Like a text encoder's: rows of length 1 that all point much the same way."""
+    graph = _evenly_split(nodes=150, edges=600, features=32, words=0)
+    rows = graph.features.toarray() + 5 * np.random.default_rng(0).standard_normal(32)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    _require_learning(subject, graph.replace(features=as_rows(rows)))
 
 
 @_check
@@ -246,6 +265,16 @@ def ignores_test_links(subject: Subject) -> None:
     first, second = embeddings
     same = first is not None and second is not None and torch.equal(first, second)
     _require(same, "test links change the embeddings")
+
+
+def _evenly_split(**shape: Any) -> Graph:
+    graph = planted(**shape).graph
+    return graph.replace(split=split_by_ratio(graph.labels, np.random.default_rng(0), (2, 2, 6)))
+
+
+def _require_learning(subject: Subject, graph: Graph) -> None:
+    accuracy = subject.fit(graph, brief=False)[0].metrics["test_accuracy"] or 0
+    _require(accuracy >= 0.7, f"test accuracy is {accuracy:.2f} where chance is 0.33")
 
 
 def _fit_finite(subject: Subject, graph: Graph) -> Prediction:

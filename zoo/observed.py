@@ -109,8 +109,7 @@ class Observed:
     @cached_property
     def has_dense_rows(self) -> bool:
         """Whether feature rows have so many non-zeros that, scaled to sum to 1, they underfit."""
-        entries = self.blocks.sparse.nnz + int(np.count_nonzero(self.blocks.dense))
-        return entries > MOST_SPARSE_ROW_ENTRIES * self.num_nodes
+        return bool(self.blocks.row_counts().mean() > MOST_SPARSE_ROW_ENTRIES)
 
     @cached_property
     def is_binary(self) -> bool:

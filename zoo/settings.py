@@ -97,4 +97,9 @@ class Preset:
     published: float | None = None
 
 
+def authors_program(settings: Mapping[str, object]) -> Preset:
+    """The preset in which nothing follows the graph: these settings, on unconditioned features."""
+    return Preset({**settings, "conditioning": False})
+
+
 SearchSpace = Mapping[str, Range | tuple[bool | int | float | str, ...]]

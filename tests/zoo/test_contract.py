@@ -93,6 +93,8 @@ def test_the_checks_catch_a_model_that_breaks_the_contract():
     failed = {name for name, failure in ng.check_model(Forgetful).items() if failure}
     assert failed == {
         "learns_a_planted_graph",
+        "learns_a_dense_graph",
+        "learns_signed_embeddings",
         "repeats_with_the_same_seed",
         "ignores_test_labels",
         "reloads_to_the_same_predictions",

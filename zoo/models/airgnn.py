@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 
 from noisygraph.zoo.features import Features
@@ -14,6 +14,7 @@ from noisygraph.zoo.settings import (
     Selection,
     Training,
     Width,
+    authors_program,
 )
 from noisygraph.zoo.trainer import Epoch, Trainer
 
@@ -32,16 +33,26 @@ class AirGNN(Model):
     Z_i = (1 − β_i)H_i + β_i Y_i.
 
     Departures: λ is the 0.5 of the authors' Cora example; their program's default of 0.1 is meant
-    to be tuned. Features are raw, as in their runs on largest components; the preset `planetoid`
+    to be tuned. Above a mean degree of 16, where ten hops blur the classes, it is 0.8, except in
+    the presets. Features are raw, as in their runs on largest components; the preset `planetoid`
     normalises them. For links, the MLP's hidden layer is propagated in the same way.
     """
 
+    version = 2
     citation = "Liu et al., Graph Neural Networks with Adaptive Residual, NeurIPS 2021"
     addresses = ("features",)
     cost = "O(hops·E)"
     differentiable_in_edges = True
-    presets = {"planetoid": Preset({"normalise": True})}
-    search_space = {"lambda_": (0, 0.2, 0.4, 0.6, 0.8)}
+    presets = {
+        "authors": authors_program({"lambda_": 0.5}),
+        "planetoid": Preset({"lambda_": 0.5, "normalise": True}),
+    }
+    search_space = {
+        **Model.search_space,
+        "lambda_": (0, 0.2, 0.4, 0.6, 0.8),
+        "hops": (2, 5, 10),
+        "dropout": (0.2, 0.5, 0.8),
+    }
     check_settings = {"epochs": 60, "hops": 4}
 
     class Settings(ResidualSettings, Training):
@@ -55,6 +66,9 @@ class AirGNN(Model):
         normalise: Normalise = False
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return {"lambda_": 0.8 if self.graph.has_high_degree else 0.5}
 
     def build(self) -> None:
         settings = self.settings

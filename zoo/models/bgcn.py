@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated
 
@@ -16,15 +16,17 @@ from noisygraph.zoo.observed import numpy_generator
 from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import (
+    AUTO,
+    AutoNormalise,
     Count,
     Dropout,
     Epochs,
-    Normalise,
     PositiveCount,
     Selection,
     Training,
     Weight,
     Width,
+    authors_program,
 )
 from noisygraph.zoo.sparse import SparseMatrix
 from noisygraph.zoo.trainer import Trainer
@@ -44,12 +46,16 @@ class BGCN(Model):
     graph is drawn, and predictions are made without dropout. The block model's gradients have the
     authors' expectation, but one batch of nodes and one shared batch of partners give both, so that
     an iteration's cost does not grow with N², and any size and degree work.
+    Feature rows with over 100 non-zeros on average underfit when normalised, so they are left as
+    they are; the preset `authors` always normalises.
     """
 
+    version = 2
     citation = "Zhang et al., Bayesian Graph Convolutional Neural Networks, AAAI 2019"
     addresses = ("edges", "scarce labels")
     cost = "O(E + δN²), for the edges of a drawn graph"
     graph_state = ("probabilities", "embedding")
+    presets = {"authors": authors_program({"normalise": True})}
     search_space = {**Model.search_space, "hidden": (16, 64), "normalise": (False, True)}
     check_settings = {"epochs": 10, "warm_up": 30, "burn_in": 10, "iterations": 5, "lr": 0.05}
 
@@ -61,7 +67,7 @@ class BGCN(Model):
         """Coupled L2 decay of the first layer."""
         hidden: Width = 16
         dropout: Dropout = 0.5
-        normalise: Normalise = True
+        normalise: AutoNormalise = AUTO
         warm_up: Epochs = 200
         """The epochs on the observed graph, which come first."""
         averaged: PositiveCount = 60
@@ -80,6 +86,9 @@ class BGCN(Model):
     settings: Settings
     probabilities: Tensor
     embedding: Tensor
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return {"normalise": not self.graph.has_dense_rows}
 
     def build(self) -> None:
         graph, hidden = self.graph, self.settings.hidden

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import torch
@@ -18,11 +19,34 @@ from noisygraph.zoo.nn.structure_learner import (
 )
 from noisygraph.zoo.optimizer import Adam
 from noisygraph.zoo.prediction import EdgeScores, Validator
-from noisygraph.zoo.settings import Count, Dropout, Training, Width
+from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
+    Count,
+    Dropout,
+    Patience,
+    Training,
+    Width,
+    authors_program,
+)
 from noisygraph.zoo.sparse import Operator, SparseMatrix
 from noisygraph.zoo.trainer import Trainer
 
 Encoded = tuple[list[Features], Operator, SparseMatrix, Tensor | None]
+_AT_LOW_DEGREE = {
+    "patience": 0,
+    "lambda_": 0.5,
+    "beta": 0.3,
+    "redraw_every": 1,
+    "structure_epochs": 500,
+}
+_AT_HIGH_DEGREE = {
+    "patience": 30,
+    "lambda_": 0.8,
+    "beta": 0.01,
+    "redraw_every": 10,
+    "structure_epochs": 50,
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,16 +68,19 @@ class Combination(Model):
     Each part has its method's settings, except that n_p is 10, which validates better on Cora than
     RSGNN's 100, and that width, dropout and learning rate are the plain GCN's. RTGNN's own edge
     predictor is not used. So one part alone is not quite its method: the table's single-part rows
-    are `airgnn`, `rsgnn` and `rtgnn`.
+    are `airgnn`, `rsgnn` and `rtgnn`. Above a mean degree of 16, λ, β, the draws of non-edges and
+    the patience change as in those three, and the structure learner trains alone for 50 epochs in
+    place of 500. The preset `authors` keeps the low-degree values on every graph.
     """
 
-    version = 2
+    version = 3
     citation = "Table 7 of the PRINGLE paper, from the parts of AirGNN, RSGNN and RTGNN"
     addresses = ("features", "edges", "labels")
     cost = "O(hops·(E + N·n_p)), after one O(N²) search for similar nodes"
     differentiable_in_edges = True
+    presets = {"authors": authors_program(_AT_LOW_DEGREE)}
     search_space = {
-        "lr": (0.01, 0.005, 0.001, 0.0005),
+        **Model.search_space,
         "lambda_": (0, 0.2, 0.4, 0.6, 0.8),
         "alpha": (0.003, 0.03, 0.3, 3, 30),
         "beta": (0.01, 0.03, 0.1, 0.3, 1),
@@ -61,9 +88,10 @@ class Combination(Model):
         "confidence": (0.7, 0.8, 0.9, 0.95),
         "gamma": (0.01, 0.1),
     }
-    check_settings = {"epochs": 60, "hops": 2, "structure_epochs": 3, "negatives": 10}
+    check_settings = {"epochs": 120, "hops": 2, "structure_epochs": 3, "negatives": 10}
 
     class Settings(GovernanceSettings, StructureSettings, ResidualSettings, Training):
+        patience: Auto[Patience] = AUTO
         fnr: bool = True
         """Classify with AirGNN's adaptive residual, in place of a GCN."""
         snr: bool = True
@@ -71,12 +99,15 @@ class Combination(Model):
         lnr: bool = True
         """Train two classifiers with RTGNN's losses."""
         n_p: Candidates = 10
-        structure_epochs: Count = 500
+        structure_epochs: Auto[Count] = AUTO
         """The epochs in which the structure learner first trains alone, on its edge loss."""
         hidden: Width = 64
         dropout: Dropout = 0.5
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return _AT_HIGH_DEGREE if self.graph.has_high_degree else _AT_LOW_DEGREE
 
     def build(self) -> None:
         settings, search = self.settings, self.neighbor_search(self.settings)

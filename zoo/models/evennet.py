@@ -43,7 +43,13 @@ class EvenNet(Model):
         "cora": Preset(_CLEAN),
         "citeseer": Preset({**_CLEAN, "lr": 0.05, "dropout": 0.1, "filter_dropout": 0.3}),
     }
-    search_space = {"alpha": (0.1, 0.2, 0.5, 0.9)}
+    search_space = {
+        **Model.search_space,
+        "alpha": (0.1, 0.2, 0.5, 0.9),
+        "hops": (2, 6, 10),
+        "dropout": (0.2, 0.5, 0.8),
+        "filter_dropout": (0.0, 0.3, 0.5),
+    }
     check_settings = {"epochs": 40}
 
     class Settings(Training):

@@ -1,4 +1,5 @@
 import math
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Literal
 
 import torch
@@ -12,14 +13,16 @@ from noisygraph.zoo.nn.attention import GraphAttention
 from noisygraph.zoo.nn.layers import Linear, TwoLayerGCN, TwoLayerMLP
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
+    AUTO,
+    AutoNormalise,
     Dropout,
     Epochs,
-    Normalise,
     Patience,
     Selection,
     Training,
     Weight,
     Width,
+    authors_program,
 )
 
 _HEADS = 8
@@ -75,17 +78,21 @@ class G3NN(Model):
     edges are explained from X and ỹ, which is the label on L and p on U, with a loss L_G against
     as many random pairs. Loss = L_G + CE_L(p) + mean_U [CE(q, p) + H(q)] / C + η·CE_L(q).
 
-    Departures: none from the authors' program, which departs from the evidence lower bound: it adds
+    Departures: this is the authors' program, which departs from the evidence lower bound: it adds
     the entropy H(q) where the bound subtracts it, puts p in place of q in the edge term, and
     divides the unlabelled terms by C. The default is its README's variant; which one the GSNN paper
     ran is not confirmed.
+    Feature rows with over 100 non-zeros on average underfit when normalised, so they are left as
+    they are; the preset `authors` always normalises.
     """
 
+    version = 2
     citation = "Ma et al., A Flexible Generative Framework for Graph-based SSL, NeurIPS 2019"
     addresses = ("edges", "scarce labels")
     differentiable_in_edges = True
+    presets = {"authors": authors_program({"normalise": True})}
     search_space = {
-        "lr": (0.001, 0.005, 0.01),
+        **Model.search_space,
         "hidden": (16, 32, 64),
         "eta": (0.5, 1.0, 10.0),
         "posterior": ("gcn", "gat"),
@@ -107,9 +114,12 @@ class G3NN(Model):
         """The model of the edges: latent space or stochastic blocks."""
         eta: Weight = 1.0
         """η, the weight of the posterior's own cross-entropy."""
-        normalise: Normalise = True
+        normalise: AutoNormalise = AUTO
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return {"normalise": not self.graph.has_dense_rows}
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings

@@ -65,9 +65,11 @@ class GGP(Model):
 
     Departures: only the Cholesky factor and its solves are in double precision, so the jitter is
     10⁻⁷ of the trace of K_zz. The authors' fork of GPflow was not read, so the likelihood's
-    constants, and the start at m = 0 and S = I, are not confirmed.
+    constants, and the start at m = 0 and S = I, are not confirmed. Signed features are centred,
+    since the kernel cannot tell apart embeddings that all point much the same way.
     """
 
+    version = 2
     citation = "Ng, Colombo and Silva, Bayesian SSL with Graph Gaussian Processes, NeurIPS 2018"
     addresses = ("scarce labels",)
     cost = "O(C·M²·L) time and O(C·M² + N·M) memory, for L labels and M inducing points"
@@ -107,7 +109,8 @@ class GGP(Model):
     @cached_property
     def features(self) -> Rows:
         """The kernel's inputs. They are first read once `idf` is known."""
-        rows = self.graph.features
+        graph = self.graph
+        rows = as_rows(graph.x.to_dense().cpu().numpy()) if graph.is_signed else graph.features
         return tf_idf(rows, self.idf.cpu().numpy()) if self.settings.tf_idf else rows
 
     @cached_property

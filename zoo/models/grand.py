@@ -68,6 +68,7 @@ class GRAND(Model):
         ),
     }
     search_space = {
+        **Model.search_space,
         "hops": (2, 4, 8),
         "consistency": (0.5, 0.7, 1.0),
         "temperature": (0.2, 0.3, 0.5),

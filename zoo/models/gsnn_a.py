@@ -7,9 +7,9 @@ from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.nn.attention import GraphAttention
 from noisygraph.zoo.nn.gsnn import GSNN, GSNNSettings, inverse_lengths
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.settings import Dropout, PositiveCount, Preset, Width
+from noisygraph.zoo.settings import Dropout, PositiveCount, Preset, Width, authors_program
 
-_WITHOUT_VALIDATION = {"normalise": False, "epochs": 200, "select": "last"}
+_WITHOUT_VALIDATION = {"normalise": False, "epochs": 200, "patience": 0, "select": "last"}
 
 
 class GSNNAttention(GSNN):
@@ -24,7 +24,7 @@ class GSNNAttention(GSNN):
 
     name = "gsnn-a"
     presets = {
-        "authors": Preset({"normalise": True, "patience": 100}),
+        "authors": authors_program({"normalise": True, "patience": 100}),
         "scarce": Preset(_WITHOUT_VALIDATION),
         "attack": Preset(_WITHOUT_VALIDATION),
     }

@@ -10,9 +10,15 @@ from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.nn.gsnn import GSNN, GSNNSettings, inverse_lengths
 from noisygraph.zoo.nn.layers import GraphConv, Linear
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.settings import Preset, Width
+from noisygraph.zoo.settings import Preset, Width, authors_program
 
-_WITHOUT_VALIDATION = {"normalise": False, "dropout": 0.0, "epochs": 200, "select": "last"}
+_WITHOUT_VALIDATION = {
+    "normalise": False,
+    "dropout": 0.0,
+    "epochs": 200,
+    "patience": 0,
+    "select": "last",
+}
 
 
 class GSNNMean(GSNN):
@@ -34,7 +40,7 @@ class GSNNMean(GSNN):
 
     name = "gsnn-m"
     presets = {
-        "authors": Preset({"normalise": True, "patience": 100}),
+        "authors": authors_program({"normalise": True, "patience": 100}),
         "scarce": Preset(_WITHOUT_VALIDATION),
         "attack": Preset(_WITHOUT_VALIDATION),
     }

@@ -1,5 +1,6 @@
 import copy
 import math
+from collections.abc import Mapping
 from functools import partial
 from typing import Annotated, Any, NamedTuple
 
@@ -29,7 +30,10 @@ from noisygraph.zoo.nn.edge_predictor import (
 from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
     Dropout,
+    Epochs,
     LearningRate,
     PositiveCount,
     Preset,
@@ -37,12 +41,15 @@ from noisygraph.zoo.settings import (
     Training,
     Weight,
     Width,
+    authors_program,
 )
 from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
 from noisygraph.zoo.trainer import Trainer
 
 _BLOCK_ENTRIES = 1 << 20
 _MOST_LINKS_BY_INDEX = 1000  # For longer lists, an index is slower than all the products.
+_AUTHORS = {"epochs": 200, "lr": 0.001, "hidden": 16, "n_p": 50, "p_u": 0.8}
+_AT_HIGH_DEGREE = {"epochs": 100, "lr": 0.01, "hidden": 64, "n_p": 10, "p_u": 1.0}
 
 
 class Pass(NamedTuple):
@@ -91,11 +98,13 @@ class NRGNN(Model):
     their program are fixed: observed edges and self-loops are not candidates for links to
     labelled nodes, and an empty P adds no loss. Nodes with no positive similarity are not among
     the n_p candidates, non-edges are drawn in groups, and validation uses the graph from after the
-    update. It runs their scripts' 200 epochs. The defaults are theirs for citation graphs, and fail
-    on dense graphs such as Photo: there, start from the preset `noisygl-photo`, and tune.
+    update. It runs their scripts' 200 epochs. On a dense graph such as Photo, the edges added into
+    P outweigh the observed ones about fifty times, and accuracy halves. So above a mean degree of
+    16 the defaults are p_u = 1, which leaves P empty, and n_p = 10, with a GCN's width and learning
+    rate for 100 epochs. The presets keep the authors' values.
     """
 
-    version = 2
+    version = 3
     citation = (
         "Dai, Aggarwal and Wang, NRGNN: Learning a Label Noise-Resistant Graph Neural Network on "
         "Sparsely and Noisily Labeled Graphs, KDD 2021"
@@ -106,26 +115,32 @@ class NRGNN(Model):
     differentiable_in_edges = True
     graph_state = ("pseudo_labels",)
     presets = {
-        "cora-uniform": Preset({"n_p": -1}),
-        "cora-pair": Preset({"n_p": -1, "alpha": 0.3}),
-        "citeseer-uniform": Preset({"n_p": -1, "alpha": 3}),
-        "citeseer-pair": Preset({"n_p": -1, "alpha": 3, "p_u": 0.7}),
-        "noisygl-photo": Preset({"hidden": 128}),
+        "authors": authors_program(_AUTHORS),
+        "cora-uniform": Preset(_AUTHORS | {"n_p": -1}),
+        "cora-pair": Preset(_AUTHORS | {"n_p": -1, "alpha": 0.3}),
+        "citeseer-uniform": Preset(_AUTHORS | {"n_p": -1, "alpha": 3}),
+        "citeseer-pair": Preset(_AUTHORS | {"n_p": -1, "alpha": 3, "p_u": 0.7}),
+        "noisygl-photo": Preset(_AUTHORS | {"hidden": 128}),
     }
     search_space = {
+        **Model.search_space,
         "lr": (0.01, 0.005, 0.001, 0.0005),
         "alpha": (0.001, 0.01, 0.1, 1, 10),
         "beta": (0.001, 0.01, 0.1, 1, 10, 100),
+        "hidden": (16, 64, 128),
+        "n_p": (0, 10, 50),
+        "p_u": (0.7, 0.8, 0.9, 1.0),
     }
     check_settings = {"epochs": 40, "lr": 0.01, "n_p": 5, "negatives": 10}
 
     class Settings(SearchSettings, Training):
-        lr: LearningRate = 1e-3
-        hidden: Width = 16
+        epochs: Auto[Epochs] = AUTO
+        lr: Auto[LearningRate] = AUTO
+        hidden: Auto[Width] = AUTO
         dropout: Dropout = 0.5
-        n_p: Annotated[int, Field(ge=-1)] = 50
+        n_p: Auto[Annotated[int, Field(ge=-1)]] = AUTO
         """The most similar training nodes that are candidate neighbours of each node; -1 is all."""
-        p_u: Share = 0.8
+        p_u: Auto[Share] = AUTO
         """The miner's confidence above which a node gets a pseudo-label."""
         tau: Threshold = 0.1
         alpha: Weight = 0.03
@@ -142,6 +157,9 @@ class NRGNN(Model):
     best: Any
     pseudo_labels: Tensor
     """(N, C) π."""
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return _AT_HIGH_DEGREE if self.graph.has_high_degree else _AUTHORS
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings

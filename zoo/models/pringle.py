@@ -1,5 +1,6 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Literal, NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,11 +16,14 @@ from noisygraph.zoo.model import Model, TiedToGraphError
 from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.nn.candidates import CandidateEdges
 from noisygraph.zoo.nn.edge_losses import neighbour_divergence, reconstruction_loss
-from noisygraph.zoo.nn.feature_losses import feature_loss
+from noisygraph.zoo.nn.edge_predictor import NonEdges
+from noisygraph.zoo.nn.feature_autoencoder import FeatureAutoencoder
 from noisygraph.zoo.nn.layers import GraphConv, Linear, TwoLayerGCN
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import EdgeScores, Prediction
 from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
     Count,
     Dropout,
     Epochs,
@@ -35,7 +39,7 @@ from noisygraph.zoo.sparse import Normalised, SparseMatrix
 
 # The paper's Table 6, and each row's accuracy from its Table 1.
 _PRESET_COLUMNS = ("lr", "edge_weight", "homophily_weight", "theta", "k", "hops")
-_IN_EVERY_PRESET = {"weight_decay": 5e-4, "patience": 100}
+_IN_EVERY_PRESET = {"weight_decay": 5e-4, "epochs": 500, "patience": 100, "batch": 0}
 _PRESETS = {
     "cora-clean": ((0.01, 0.003, 0.003, 0.1, 300, 1), 86.2),
     "cora-fdgn10": ((0.005, 0.003, 0.003, 0.2, 50, 1), 82.9),
@@ -54,6 +58,8 @@ _PRESETS = {
     "computers-fdgn30": ((0.01, 0.003, 0.003, 0.1, 10, 0), 86.9),
     "computers-fdgn50": ((0.0005, 0.003, 0.03, 0.1, 10, 0), 82.2),
 }
+_AT_LOW_DEGREE = {"k": 100, "hops": 1, "epochs": 500}
+_AT_HIGH_DEGREE = {"k": 10, "hops": 0, "epochs": 100}
 
 
 class Inferred(NamedTuple):
@@ -83,14 +89,17 @@ class Pringle(Model):
     the decoders get a Gumbel-softmax sample of the labels. The one copy of that program that we
     could read is second-hand and holds no defaults, so `epochs`, `patience` and the default row of
     settings are ours, and its `threshold` on p is off, as in the paper. The defaults lie in the
-    paper's grid, but for a weight decay of 0.002; the presets have its 0.0005. We follow the paper
+    paper's grid, but for a weight decay of 0.002; the presets have its 0.0005. Up to a mean degree
+    of 16 they are k = 100, γ = 1 and 500 epochs; above it, they are 100 epochs, with the paper's
+    k = 10 and γ = 0 for the Amazon graphs. An epoch's feature and KL terms cover one batch of the
+    nodes, where the presets take all, and non-edges are drawn in groups. We follow the paper
     where the copy looks mistaken: the homophily term keeps its weights, ε_X is drawn from a
     Gaussian, and no ELU bounds the outputs. The ablations follow the paper's prose. In cases 1 and
     2 the latent graph is inferred from the edges alone, and the classifier still runs on it: the
     prose could mean no graph at all, but Table 4's clean scores are far above an MLP's.
     """
 
-    version = 2
+    version = 3
     citation = "In et al., Noise Robust Graph Learning under Feature-Dependent Graph-Noise"
     addresses = ("features", "edges", "labels")
     cost = "O(E + kN + NF); O(N²) time once"
@@ -102,23 +111,23 @@ class Pringle(Model):
         for name, (row, published) in _PRESETS.items()
     }
     search_space = {
+        **Model.search_space,
         "lr": (0.0005, 0.001, 0.005, 0.01),
         "edge_weight": (0.003, 0.03, 0.3, 3.0, 30.0),
         "homophily_weight": (0.003, 0.03, 0.3),
         "theta": (0.1, 0.2, 0.3),
-        "weight_decay": (5e-4, 2e-3),
         "k": (0, 10, 50, 100, 300),
         "hops": (0, 1),
     }
     check_settings = {"epochs": 40}
 
     class Settings(SearchSettings, Training):
-        epochs: Epochs = 500
+        epochs: Auto[Epochs] = AUTO
         patience: Patience = 50
         weight_decay: WeightDecay = 0.002
-        k: Count = 100
+        k: Auto[Count] = AUTO
         """How many similar nodes each node proposes as candidate edges."""
-        hops: int = Field(1, ge=0, le=3)
+        hops: Auto[Annotated[int, Field(ge=0, le=3)]] = AUTO
         """γ: similarity is of the features averaged over this many hops."""
         theta: Share = 0.3
         """θ₁: the weight of the feature cosine in an observed edge's prediction."""
@@ -130,6 +139,8 @@ class Pringle(Model):
         """λ₂, for the agreement of neighbours."""
         generative_weight: Weight = 0.001
         """λ₃, for the feature and label decoders and the KL term."""
+        batch: Count = 1024
+        """The most nodes in an epoch's feature and KL terms, which take turns; 0 is all."""
         early_epochs: Count = 30
         """The last epoch of the early-learning phase, which scores the observed edges."""
         early_decay: Share = 0.9
@@ -147,6 +158,9 @@ class Pringle(Model):
     settings: Settings
     early: Tensor
 
+    def auto_settings(self) -> Mapping[str, object]:
+        return _AT_HIGH_DEGREE if self.graph.has_high_degree else _AT_LOW_DEGREE
+
     def build(self) -> None:
         graph, settings = self.graph, self.settings
         width, classes = settings.embedding, graph.num_classes
@@ -162,7 +176,7 @@ class Pringle(Model):
         self.classifier = TwoLayerGCN(
             graph.num_features, settings.hidden, classes, settings.dropout
         )
-        self.features = FeatureAutoencoder(graph, width, settings.noise_width)
+        self.features = FeatureAutoencoder(graph, width, settings.noise_width, settings.batch)
         self.label_decoder = (
             LabelDecoder(graph, width, settings.dropout)
             if settings.ablation == "none"
@@ -199,7 +213,8 @@ class Pringle(Model):
         if settings.generative_weight == 0:
             return loss
         z_y = gumbel_softmax(output.logits)
-        generative = self.features.loss(z_y) + self.supervised_loss(self.label_decoder(z_y))
+        generative = self.features.loss(z_y, epoch)
+        generative += self.supervised_loss(self.label_decoder(z_y))
         return loss + settings.generative_weight * generative
 
     def edge_loss(self, z: Tensor, epoch: int) -> Tensor:
@@ -209,8 +224,8 @@ class Pringle(Model):
         errors = theta * self.feature_cosines + (1 - theta) * p - self.edge_targets()
         if epoch <= settings.early_epochs:
             self.early = self.early.lerp(p.detach(), 1 - settings.early_decay)
-        non_edges = graph.sample_non_edges(len(graph.edges))
-        return reconstruction_loss(graph.num_nodes, errors, non_edges.sddmm(z, z).relu())
+        non_edges = NonEdges(graph, max(1, round(2 * len(graph.edges) / graph.num_nodes)))
+        return reconstruction_loss(graph.num_nodes, errors, non_edges.dots(z).relu())
 
     def edge_targets(self) -> Tensor:
         """From 0.9 for the edge that early learning fitted worst, to 1 for the best."""
@@ -245,35 +260,6 @@ def candidate_edges(graph: Observed, k: int, hops: int, search: NeighborSearch) 
 def homophily_loss(p: SparseMatrix, logits: Tensor) -> Tensor:
     """The mean over i of Σ_j p_ij KL(y_j ‖ y_i) / Σ_j p_ij."""
     return (neighbour_divergence(p, logits) / p.row_sums().clamp_min(1e-12)).mean()
-
-
-class FeatureAutoencoder(nn.Module):
-    """q(ε_X | X, Z_Y) and p(X | ε_X, Z_Y), each with two hidden layers."""
-
-    def __init__(self, graph: Observed, width: int, noise_width: int) -> None:
-        super().__init__()
-        self.graph = graph
-        self.from_features = Linear(graph.num_features, width)
-        self.from_labels = Linear(graph.num_classes, width, bias=False)
-        self.encoder = nn.Sequential(
-            nn.ReLU(), Linear(width, width), nn.ReLU(), Linear(width, 2 * noise_width)
-        )
-        self.decoder = nn.Sequential(
-            Linear(noise_width + graph.num_classes, width),
-            nn.ReLU(),
-            Linear(width, width),
-            nn.ReLU(),
-        )
-        self.output = Linear(width, graph.num_features)
-
-    def loss(self, z_y: Tensor) -> Tensor:
-        """The reconstruction loss, plus KL(ε_X ‖ N(0, I)) averaged over the nodes."""
-        joined = self.from_features(self.graph.x) + self.from_labels(z_y)
-        mean, log_variance = self.encoder(joined).chunk(2, 1)
-        deviation = (log_variance / 2).exp()
-        noise = mean + deviation * torch.randn_like(mean)
-        kl: Tensor = (mean.square() + deviation.square() - log_variance - 1).sum() / (2 * len(mean))
-        return kl + feature_loss(self.graph, self.decoder(torch.cat([noise, z_y], 1)), self.output)
 
 
 class LabelDecoder(nn.Module):

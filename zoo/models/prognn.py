@@ -127,6 +127,7 @@ class ProGNN(Model):
         ),
     }
     search_space = {
+        **Model.search_space,
         "lr": Range(5e-4, 1e-2, log=True),
         "alpha": (5e-4, 0.01),
         "beta": (1, 1.5),

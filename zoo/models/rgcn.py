@@ -11,10 +11,23 @@ from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.settings import Dropout, Normalise, Preset, Range, Training, Weight, Width
+from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
+    AutoNormalise,
+    Dropout,
+    Preset,
+    Range,
+    Training,
+    Weight,
+    Width,
+    authors_program,
+)
 from noisygraph.zoo.sparse import SparseMatrix
 
 _FLOOR = 1e-8
+_AUTHORS = {"normalise": True, "kl_weight": 5e-4}
+_DENSE_KL_WEIGHT = 0.15
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,15 +49,19 @@ class RGCN(Model):
 
     Departures: prediction uses the mean, where the authors' program draws one sample. The best
     validation accuracy is kept, where they stop once the validation objective rises and keep the
-    last weights. The preset `deeprobust` has the settings of that library's port.
+    last weights. Feature rows with over 100 non-zeros on average underfit when normalised, so they
+    are left as they are, and β is then 0.15/N. The preset `authors` always normalises, with
+    β = 0.0005, and `deeprobust` has the settings of that library's port.
     """
 
+    version = 2
     citation = "Zhu et al., Robust Graph Convolutional Networks Against Attacks, KDD 2019"
     addresses = ("edges", "features")
     differentiable_in_edges = True
     presets = {
+        "authors": authors_program(_AUTHORS),
         "deeprobust": Preset(
-            {"hidden": 32, "weight_decay": 1e-3, "normalise": False, "select": "either"}
+            _AUTHORS | {"hidden": 32, "weight_decay": 1e-3, "normalise": False, "select": "either"}
         ),
     }
     search_space = {
@@ -63,11 +80,16 @@ class RGCN(Model):
         dropout: Dropout = 0.6
         gamma: Weight = 1.0
         """γ, how fast attention falls with variance."""
-        kl_weight: Weight = 5e-4
+        kl_weight: Auto[Weight] = AUTO
         """β, the weight of the KL term."""
-        normalise: Normalise = True
+        normalise: AutoNormalise = AUTO
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        if self.graph.has_dense_rows:
+            return {"normalise": False, "kl_weight": _DENSE_KL_WEIGHT / self.graph.num_nodes}
+        return _AUTHORS
 
     def build(self) -> None:
         graph, hidden = self.graph, self.settings.hidden

@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from functools import partial
 
 from torch import Tensor
@@ -9,6 +10,8 @@ from noisygraph.zoo.nn.structure_learner import Roughness, StructureLearner, Str
 from noisygraph.zoo.optimizer import Adam
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
     Dropout,
     Epochs,
     LearningRate,
@@ -16,11 +19,21 @@ from noisygraph.zoo.settings import (
     Preset,
     Training,
     Width,
+    authors_program,
 )
 from noisygraph.zoo.sparse import Operator, SparseMatrix
 from noisygraph.zoo.trainer import Trainer
 
 Encoded = tuple[Tensor, Operator, Tensor]
+_AUTHORS = {"epochs": 1000, "lr": 0.001, "hidden": 16, "beta": 0.3, "n_p": 100, "redraw_every": 1}
+_AT_HIGH_DEGREE = {
+    "epochs": 150,
+    "lr": 0.01,
+    "hidden": 64,
+    "beta": 0.01,
+    "n_p": 10,
+    "redraw_every": 10,
+}
 
 
 class RSGNN(Model):
@@ -37,9 +50,12 @@ class RSGNN(Model):
     their numbers. Unlike there, an epoch starts with the GCN's steps; nodes with
     no positive similarity are never candidates; non-edges are drawn in groups, each as likely as
     any other; and the feature-distance weights of L_rec stay within e^±10.
+    L_smooth is a sum over edges, so above a mean degree of 16 the authors' β flattens the
+    predictions. There the defaults are β = 0.01 and n_p = 10, with a GCN's width and learning rate
+    for 150 epochs, and non-edges are drawn every tenth epoch. The presets keep the authors' values.
     """
 
-    version = 2
+    version = 3
     citation = (
         "Dai et al., Towards Robust Graph Neural Networks for Noisy Graphs with Sparse Labels, "
         "WSDM 2022"
@@ -49,28 +65,34 @@ class RSGNN(Model):
     reconstructs_edges = True
     differentiable_in_edges = True
     presets = {
-        "cora": Preset({"tau": 0.05}),
-        "cora-metattack": Preset({"alpha": 0.01}),
-        "cora-random": Preset({}),
-        "citeseer": Preset({"beta": 0.03, "tau": 0, "n_p": 400}),
+        "authors": authors_program(_AUTHORS),
+        "cora": Preset(_AUTHORS | {"tau": 0.05}),
+        "cora-metattack": Preset(_AUTHORS | {"alpha": 0.01}),
+        "cora-random": Preset(_AUTHORS),
+        "citeseer": Preset(_AUTHORS | {"beta": 0.03, "tau": 0, "n_p": 400}),
     }
     search_space = {
+        **Model.search_space,
         "lr": (0.01, 0.005, 0.001, 0.0005),
         "alpha": (0.003, 0.03, 0.3, 3, 30),
         "beta": (0.01, 0.03, 0.1, 0.3, 1),
+        "hidden": (16, 64, 128),
         "n_p": (0, 10, 100, 300, 400),
     }
     check_settings = {"epochs": 30, "lr": 0.01, "structure_lr": 0.01, "n_p": 10, "negatives": 10}
 
     class Settings(StructureSettings, Training):
-        epochs: Epochs = 1000
-        lr: LearningRate = 1e-3
-        hidden: Width = 16
+        epochs: Auto[Epochs] = AUTO
+        lr: Auto[LearningRate] = AUTO
+        hidden: Auto[Width] = AUTO
         dropout: Dropout = 0.5
         inner_steps: PositiveCount = 2
         """The steps on the GCN in each epoch."""
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return _AT_HIGH_DEGREE if self.graph.has_high_degree else _AUTHORS
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings

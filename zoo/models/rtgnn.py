@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,18 +20,24 @@ from noisygraph.zoo.nn.noise_governance import GovernanceSettings, governed_loss
 from noisygraph.zoo.nn.peers import PeerPrediction, Peers, on_average
 from noisygraph.zoo.prediction import EdgeScores, Validator
 from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
     Count,
     Dropout,
     LearningRate,
+    Patience,
     Preset,
     SearchSettings,
     Training,
     Weight,
     Width,
+    authors_program,
 )
 from noisygraph.zoo.sparse import Normalised, SparseMatrix
 
 Encoded = tuple[list[Features], Normalised, Tensor]
+_AUTHORS = {"patience": 0, "lr": 0.001, "k": 100}
+_AT_HIGH_DEGREE = {"patience": 30, "lr": 0.01, "k": 10}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,10 +60,13 @@ class RTGNN(Model):
     confirmed, to use 1/C and the weights. Three faults of the program are fixed: observed edges
     are not candidates as well, the first training node counts like any other, and k may exceed
     |L|. Nodes with no positive similarity are never candidates, non-edges are drawn in groups,
-    and validation uses the graph from after the update. The defaults are for BlogCatalog.
+    and validation uses the graph from after the update. The defaults are the authors' for
+    BlogCatalog. Above a mean degree of 16 they are k = 10, NoisyGL's learning rate of 0.01 and a
+    patience of 30, so that the networks fit the labels before the schedule sets many aside. The
+    presets keep the authors' values.
     """
 
-    version = 2
+    version = 3
     citation = (
         "Qian et al., Robust Training of Graph Neural Networks via Noise Governance, WSDM 2023"
     )
@@ -66,10 +75,12 @@ class RTGNN(Model):
     reconstructs_edges = True
     differentiable_in_edges = True
     presets = {
-        "noisygl": Preset({"lr": 0.01}),
-        "noisygl-citeseer": Preset({"lr": 0.01, "weight_decay": 0.01}),
+        "authors": authors_program(_AUTHORS),
+        "noisygl": Preset(_AUTHORS | {"lr": 0.01}),
+        "noisygl-citeseer": Preset(_AUTHORS | {"lr": 0.01, "weight_decay": 0.01}),
     }
     search_space = {
+        **Model.search_space,
         "lr": (0.01, 0.005, 0.001, 0.0005),
         "k": (1, 10, 25, 50, 100),
         "confidence": (0.7, 0.8, 0.9, 0.95),
@@ -79,10 +90,11 @@ class RTGNN(Model):
     check_settings = {"epochs": 30, "lr": 0.01, "hidden": 16, "k": 5, "negatives": 10}
 
     class Settings(GovernanceSettings, SearchSettings, Training):
-        lr: LearningRate = 1e-3
+        patience: Auto[Patience] = AUTO
+        lr: Auto[LearningRate] = AUTO
         hidden: Width = 128
         dropout: Dropout = 0.5
-        k: Count = 100
+        k: Auto[Count] = AUTO
         """The candidate edges from each node to similar nodes across the labelled divide."""
         tau: Threshold = 0.05
         alpha: Weight = 1.0
@@ -92,6 +104,9 @@ class RTGNN(Model):
         """The width of the edge network."""
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return _AT_HIGH_DEGREE if self.graph.has_high_degree else _AUTHORS
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings

@@ -143,6 +143,7 @@ class STABLE(Model):
         "citeseer-metattack20": _attack_preset(0.1, 5, 0.03, 0.1),
     }
     search_space = {
+        **Model.search_space,
         "t1": (0, 0.01, 0.02, 0.03, 0.04),
         "t2": (0.1, 0.2, 0.3),
         "k": (1, 3, 5, 7, 11, 13),

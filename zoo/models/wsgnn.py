@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -16,17 +16,20 @@ from noisygraph.zoo.nn.propagation import personalised_pagerank, propagate_predi
 from noisygraph.zoo.nn.similarity import CosineLearner, graph_rows
 from noisygraph.zoo.prediction import EdgeScores, Prediction
 from noisygraph.zoo.settings import (
+    AUTO,
+    AutoNormalise,
     Count,
     Dropout,
     Epochs,
-    Normalise,
     PositiveCount,
     Preset,
     Training,
     Width,
+    authors_program,
 )
 from noisygraph.zoo.sparse import Matrix, Operator, Pattern
 
+_AUTHORS = {"normalise": True}
 _POSTERIOR_WEIGHT = 10
 _NEGATIVES = 5
 """Non-edges for each edge, and so the weight of an edge."""
@@ -72,18 +75,27 @@ class WSGNN(Model):
     their runs hide half or more. Links are scored by the second learner's similarity together with
     the propagated hidden layer, since few classes leave the first too narrow. Whether the PRINGLE
     paper ran the edge part is not confirmed.
+    Feature rows with over 100 non-zeros on average underfit when normalised, so they are left as
+    they are; the presets always normalise.
     """
 
+    version = 2
     citation = "Lao et al., Variational Inference for GNNs in Low-Data Regime, KDD 2022"
     addresses = ("edges", "scarce labels")
     cost = "O(N²) time and O(N) memory; O(E) with edge_part=false; dense if features are negative"
     differentiable_in_edges = True
     presets = {
-        "cora": Preset({}),
-        "citeseer": Preset({"hops": 6, "epochs": 200}),
-        "node-only": Preset({"edge_part": False}),
+        "authors": authors_program(_AUTHORS),
+        "cora": Preset(_AUTHORS),
+        "citeseer": Preset(_AUTHORS | {"hops": 6, "epochs": 200}),
+        "node-only": Preset(_AUTHORS | {"edge_part": False}),
     }
-    search_space = {"hops": (2, 4, 6), "skip": (0.5, 0.7, 0.9), "normalise": (False, True)}
+    search_space = {
+        **Model.search_space,
+        "hops": (2, 4, 6),
+        "skip": (0.5, 0.7, 0.9),
+        "normalise": (False, True),
+    }
     check_settings = {"epochs": 15, "lr": 0.05, "heads": 2, "hops": 2, "normalise": False}
 
     class Settings(Training):
@@ -100,9 +112,12 @@ class WSGNN(Model):
         """s, the observed graph's share of the posterior's graphs."""
         edge_part: bool = True
         """Include the edge part of the loss, which visits all pairs of nodes."""
-        normalise: Normalise = True
+        normalise: AutoNormalise = AUTO
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return {"normalise": not self.graph.has_dense_rows}
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings

@@ -11,12 +11,12 @@ from noisygraph.zoo.nn.layers import TwoLayerMLP
 from noisygraph.zoo.nn.propagation import propagate_prediction
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.settings import Count
+from noisygraph.zoo.settings import AUTO, Auto, Count
 from noisygraph.zoo.sparse import Operator
 
 
 class ResidualSettings(Settings):
-    lambda_: Annotated[float, Field(ge=0, lt=1)] = 0.5
+    lambda_: Auto[Annotated[float, Field(ge=0, lt=1)]] = AUTO
     """How firmly a node holds on to its own prediction; 0 is plain propagation."""
     hops: Count = 10
     """The steps of propagation."""

@@ -114,11 +114,10 @@ def predicted_edges(
     symmetric: bool = False,
 ) -> SparseMatrix:
     """The candidates whose z_i·z_j survives the threshold, weighing that times `weights`."""
-    scores = candidates.sddmm(z.detach(), z.detach())
+    scores = candidates.sddmm(z, z)
     entries = survives(scores, threshold).nonzero().squeeze(1)
-    kept = candidates.select(entries)
-    values = kept.sddmm(z, z)
-    return SparseMatrix(kept, values if weights is None else values * weights[entries], symmetric)
+    values = (scores if weights is None else scores * weights).index_select(0, entries)
+    return SparseMatrix(candidates.select(entries), values, symmetric)
 
 
 def learned_edges(graph: Observed, *edge_sets: SparseMatrix) -> EdgeScores:

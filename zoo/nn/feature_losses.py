@@ -9,26 +9,26 @@ from torch.autograd.function import once_differentiable
 from torch.nn.functional import softplus
 
 from noisygraph.zoo.nn.layers import Linear
-from noisygraph.zoo.observed import Observed
+from noisygraph.zoo.sparse import Matrix
 
 _BLOCK_ROWS, _BLOCK_COLUMNS = 4096, 256
 _FACTORS_PER_LOG = 8
 
 
-def feature_loss(graph: Observed, hidden: Tensor, output: Linear) -> Tensor:
-    """The mean loss of `output(hidden)` against X: cross-entropy if X is binary, else squared."""
+def feature_loss(x: Matrix, is_binary: bool, hidden: Tensor, output: Linear) -> Tensor:
+    """The mean loss of `output(hidden)` against `x`: cross-entropy if binary, else squared."""
     # With the bias as one more row of the weights, the output is the product `left @ right.T`.
     left = torch.cat([hidden, hidden.new_ones(len(hidden), 1)], 1)
     bias = output.add_bias(torch.zeros_like(output.weight[0]))
     right = torch.cat([output.weight.T, bias[:, None]], 1)
-    agreement = (left * (graph.x_raw @ right)).sum()
+    agreement = (left * (x @ right)).sum()
     total: Tensor
-    if graph.is_binary:
+    if is_binary:
         total = _SoftplusSum.apply(left, right) - agreement  # type: ignore[no-untyped-call]
     else:
         own = ((left.T @ left) * (right.T @ right)).sum()
-        total = own - 2 * agreement + graph.feature_lengths.square().sum()
-    return total / (graph.num_nodes * graph.num_features)
+        total = own - 2 * agreement + (x if isinstance(x, Tensor) else x.values).square().sum()
+    return total / (len(left) * len(right))
 
 
 class _SoftplusSum(Function):

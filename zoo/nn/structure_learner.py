@@ -13,7 +13,15 @@ from noisygraph.zoo.nn.edge_losses import reconstruction_loss
 from noisygraph.zoo.nn.edge_predictor import Negatives, NonEdges, Threshold, predicted_edges
 from noisygraph.zoo.nn.layers import TwoLayerMLP
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.settings import LearningRate, SearchSettings, Weight, Width
+from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
+    LearningRate,
+    PositiveCount,
+    SearchSettings,
+    Weight,
+    Width,
+)
 from noisygraph.zoo.sparse import Normalised, SparseMatrix
 
 Candidates = Annotated[
@@ -26,15 +34,17 @@ _LARGEST_EXPONENT = 10
 class StructureSettings(SearchSettings):
     alpha: Weight = 3.0
     """The weight of the edge loss."""
-    beta: Weight = 0.3
+    beta: Auto[Weight] = AUTO
     """The weight of the predictions' roughness along the learned edges."""
     tau: Threshold = 0.1
-    n_p: Candidates = 100
+    n_p: Auto[Candidates] = AUTO
     sigma: PositiveFloat = 100.0
     """The feature distance over which an edge's weight in the edge loss falls by a factor e."""
     strong: Weight = 0.8
     """The weight from which an edge between unlabelled nodes smooths their predictions."""
     negatives: Negatives = 50
+    redraw_every: Auto[PositiveCount] = AUTO
+    """The steps for which one draw of non-edges is kept."""
     edge_hidden: Width = 64
     """The width of the edge network."""
     structure_lr: LearningRate = 1e-3
@@ -65,6 +75,7 @@ class StructureLearner(nn.Module):
             edges.at_rows(squares) + edges.at_columns(squares) - 2 * graph.feature_dots(edges)
         )
         self.edge_trust = 1 / self._stretch(distances)
+        self._steps = 0
 
     def embed(self) -> Tensor:
         return self.network(self.graph.x).logits
@@ -84,11 +95,14 @@ class StructureLearner(nn.Module):
     def loss(self, z: Tensor) -> Tensor:
         """The edge loss. Distant features weaken an edge's term and strengthen a non-edge's."""
         graph = self.graph
-        non_edges = NonEdges(graph, self.settings.negatives)
+        if self._steps % self.settings.redraw_every == 0:
+            self.non_edges = NonEdges(graph, self.settings.negatives)
+            self.non_edge_stretch = self._stretch(self.non_edges.squared_distances())
+        self._steps += 1
         return reconstruction_loss(
             graph.num_nodes,
             (graph.edge_pattern.sddmm(z, z) - 1) * self.edge_trust,
-            non_edges.dots(z) * self._stretch(non_edges.squared_distances()),
+            self.non_edges.dots(z) * self.non_edge_stretch,
         )
 
     def _stretch(self, squared_distances: Tensor) -> Tensor:

@@ -39,7 +39,7 @@ def test_the_loss_against_a_dense_transcription(n_p):
     )
     assert_close(pi, mined.softmax(1))
     assert_close(dense.reported_weights(model), second)
-    assert model.notes == {}
+    assert set(model.notes) == {"auto"}
 
 
 def test_pseudo_labels_change_only_with_a_record():
@@ -61,6 +61,7 @@ def test_a_capped_target_keeps_its_heaviest_edges():
 
 def test_the_cap_holds_and_is_recorded():
     model = dense.fitted(NRGNN, dense.REALS, n_p=-1, p_u=0, max_added_edges=400)
+    del model.notes["auto"]
     assert model.notes == {"n_p_capped_at": 2, "added_edges_capped_at": 400}
     _, *added = model.encode().adjacency.edge_sets
     assert [0 < len(edges.pattern) <= 400 for edges in added] == [True, True]
@@ -79,3 +80,13 @@ def test_an_index_finds_nearly_the_links_that_all_products_give():
     assert ((rough > 0) & (exact > 0)).sum() > 0.9 * (rough > 0).sum()
     assert_close(rough[rough > 0], (z @ z.T)[rough > 0])
     assert model.notes["added_edges_capped_at"] == 4000
+
+
+def test_added_edges_do_not_swamp_a_graph_of_high_degree():
+    graph = ng.planted(nodes=600, edges=6000).graph
+    shares = []
+    for settings in ({}, {"preset": "authors", "lr": 0.01}):
+        model = dense.fitted(NRGNN, graph, epochs=30, **settings)
+        observed, *added = (each.values.sum() for each in model.encode().adjacency.edge_sets)
+        shares.append(sum(added) / observed)
+    assert shares[0] < 1 < 3 < shares[1]

@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 import noisygraph as ng
 from noisygraph.zoo.models.pringle import homophily_loss
+from noisygraph.zoo.nn.edge_predictor import NonEdges
 from noisygraph.zoo.nn.feature_losses import feature_loss
 from noisygraph.zoo.nn.layers import Linear
 from tests.zoo import dense
@@ -31,14 +32,15 @@ def test_candidates_are_edges_and_mutual_nearest_profiles(hops):
     assert torch.equal(dense.marks(model.encode().p.pattern), (a + similar + similar.T).sign())
 
 
-def test_classifier_and_edge_loss_match_the_dense_equations(monkeypatch):
+def test_classifier_and_edge_loss_match_the_dense_equations():
     model = fitted(threshold=0.8, theta=0.3, lr=0.01)
     graph = model.graph
     x, a, edges = graph.x.to_dense(), graph.adjacency.to_dense(), tuple(graph.edges.T)
-    non_edges = graph.sample_non_edges(len(graph.edges))
-    monkeypatch.setattr(type(graph), "sample_non_edges", lambda *_: non_edges)
+    non_edges = dense.pairs_of(dense.seeded(NonEdges, graph, 5))  # The mean degree is 4.8.
     output = model(model.encode())
-    ours = model.supervised_loss(output.logits) + model.edge_loss(output.embedding, epoch=31)
+    ours = model.supervised_loss(output.logits) + dense.seeded(
+        model.edge_loss, output.embedding, 31
+    )
 
     z = F.normalize(dense_gcn(model.structure, x, a))
     p = (z @ z.T).relu()
@@ -48,8 +50,8 @@ def test_classifier_and_edge_loss_match_the_dense_equations(monkeypatch):
     early = model.early
     targets = 0.9 + 0.1 * (early - early.min()) / (early.max() - early.min())
     w = 0.3 * (F.normalize(x) @ F.normalize(x).T)[edges] + 0.7 * p[edges]
-    squares = (w - targets).square().sum() + (p * dense.marks(non_edges)).square().sum()
-    theirs = F.cross_entropy(logits, model.labels, ignore_index=-1) + 50 / (2 * len(w)) * squares
+    squares = torch.cat([w - targets, p[non_edges]]).square()
+    theirs = F.cross_entropy(logits, model.labels, ignore_index=-1) + 50 * squares.mean()
     weights = [*model.structure.parameters(), *model.classifier.parameters()]
     dense.assert_same(ours, theirs, weights)
 
@@ -80,7 +82,8 @@ def test_feature_loss_matches_torch(words, loss, scale):
     graph = fitted(ng.planted(nodes=600, features=500, words=words).graph, epochs=1).graph
     hidden, output = (scale * torch.arange(3000.0).sin().view(600, 5)), Linear(5, 500)
     weights = [hidden.requires_grad_(), *output.parameters()]
-    ours, theirs = feature_loss(graph, hidden, output), loss(output(hidden), graph.x.to_dense())
+    ours = feature_loss(graph.x_raw, graph.is_binary, hidden, output)
+    theirs = loss(output(hidden), graph.x.to_dense())
     dense.assert_same(ours / scale**2, theirs / scale**2, weights)
 
 
@@ -96,3 +99,15 @@ def test_a_run_keeps_edge_scores_under_the_users_keys():
     observed = scores.dropna()[["source", "target"]].to_numpy()
     assert np.array_equal(observed, SNAPSHOT.graph.keys[SNAPSHOT.graph.edges])
     assert len(scores) > len(observed)
+
+
+@dense.sparse_and_dense
+def test_the_batches_average_to_the_feature_loss_of_all_nodes(words, monkeypatch):
+    monkeypatch.setattr(torch, "randn_like", torch.zeros_like)
+    graph = ng.planted(nodes=60, edges=120, features=30, words=words).graph
+    batched, whole = (fitted(graph, batch=size, conditioning=True).features for size in (20, 0))
+    whole.load_state_dict(batched.state_dict())
+    z_y = torch.arange(180.0).sin().view(60, 3).requires_grad_()
+    parts = torch.stack([batched.loss(z_y, epoch) for epoch in range(3)])
+    assert len(parts.unique()) == 3
+    dense.assert_same(parts.mean(), whole.loss(z_y, 0), [z_y])

@@ -50,3 +50,10 @@ def test_the_classification_loss_reaches_the_edge_network():
         for epochs in (1, 2)
     )
     assert not torch.equal(first.learner.embed(), second.learner.embed())
+
+
+def test_a_draw_of_non_edges_is_kept_for_so_many_steps():
+    learner = dense.fitted(RSGNN, dense.REALS, negatives=5, redraw_every=3).learner
+    z = learner.embed()
+    losses = dense.seeded(lambda: [learner.loss(z).item() for _ in range(4)])
+    assert losses[0] == losses[1] == losses[2] != losses[3]
