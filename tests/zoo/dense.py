@@ -48,6 +48,10 @@ def gcn_norm(weights, loop=1):
     return normalised(weights + loop * torch.eye(len(weights)))
 
 
+def pagerank(a, alpha):
+    return alpha * torch.linalg.inv(torch.eye(len(a)) - (1 - alpha) * a)
+
+
 def features(model, normalise=False):
     x = torch.from_numpy(model.graph.features.toarray())
     return F.normalize(x, p=1) if normalise and x.min() >= 0 else x

@@ -1,13 +1,12 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
 from torch import Tensor
 
 from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import unit_rows
 from noisygraph.zoo.model import Model
-from noisygraph.zoo.nn.candidates import link_pattern, similar_pairs, unlinked
+from noisygraph.zoo.nn.candidates import link_pattern, pairs_across, unlinked
 from noisygraph.zoo.nn.edge_predictor import (
     GraphEdgePredictor,
     Negatives,
@@ -114,14 +113,8 @@ class RTGNN(Model):
         sizes = graph.num_features, settings.hidden, graph.num_classes
         self.peers = Peers([TwoLayerGCN(*sizes, settings.dropout) for _ in range(2)])
         known = self.labels.cpu().numpy() >= 0
-        sides = np.flatnonzero(known), np.flatnonzero(~known)
-        across = [
-            similar_pairs(
-                graph, graph.features, queries, index, settings.k, self.neighbor_search(settings)
-            )
-            for queries, index in (sides, sides[::-1])
-        ]
-        self.candidates = link_pattern(graph, unlinked(graph, np.concatenate(across)))
+        across = pairs_across(graph, known, settings.k, self.neighbor_search(settings))
+        self.candidates = link_pattern(graph, unlinked(graph, across))
 
     def encode(self) -> Encoded:
         z = unit_rows(self.predictor(self.graph))

@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from dataclasses import replace
 from functools import cached_property
 from typing import Annotated
 
@@ -19,6 +18,7 @@ from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.nn.candidates import both_ways, link_pattern, similar_pairs
 from noisygraph.zoo.nn.edge_predictor import learned_edges
 from noisygraph.zoo.nn.layers import Linear
+from noisygraph.zoo.nn.pruning import jaccard
 from noisygraph.zoo.nn.pygcn import pygcn
 from noisygraph.zoo.observed import Observed, numpy_generator
 from noisygraph.zoo.optimizer import Adam
@@ -38,17 +38,6 @@ from noisygraph.zoo.settings import (
 )
 from noisygraph.zoo.sparse import SparseMatrix
 from noisygraph.zoo.trainer import Trainer
-
-
-def jaccard(graph: Observed) -> Tensor:
-    """(E,) For each edge, the share of its ends' non-zero features that both have."""
-    present, edges = (
-        replace(graph, given=as_rows(graph.features.astype(bool)), conditioning=None),
-        graph.edge_pattern,
-    )
-    sizes = torch.as_tensor(np.diff(present.features.indptr), device=graph.device)
-    shared = present.feature_dots(edges)
-    return shared / (edges.at_rows(sizes) + edges.at_columns(sizes) - shared).clamp_min(1)
 
 
 def propagation(graph: Observed, links: Ints, loop: float, power: float = -0.5) -> SparseMatrix:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, incidence
+from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows, as_rows, incidence
 from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.sparse import Pattern
@@ -44,6 +44,14 @@ def similar_pairs(
     """
     index = index[graph.ranks[index].argsort()]
     return _nearest_pairs(rows[queries], rows[index], queries, index, k, search)
+
+
+def pairs_across(graph: Observed, known: Flags, k: int, search: NeighborSearch) -> Ints:
+    """(M, 2) Each node, with its `k` most similar nodes on the other side of the `known` divide."""
+    sides = np.flatnonzero(known), np.flatnonzero(~known)
+    return np.concatenate(
+        [similar_pairs(graph, graph.features, a, b, k, search) for a, b in (sides, sides[::-1])]
+    )
 
 
 def heaviest_pairs(z: Floats, queries: Ints, index: Ints, k: int, search: NeighborSearch) -> Ints:
