@@ -11,7 +11,13 @@ from noisygraph.snapshots.support.folders import PathLike, write_manifest
 from noisygraph.snapshots.support.outputs import write_folder
 from noisygraph.snapshots.support.progress import track
 
-_MODELS = ("gcn", "pringle", "gsnn-m", "sieve")
+# GSNN's defaults train for 1,000 epochs. Its authors' settings stop early.
+_MODELS: dict[str, dict[str, Any]] = {
+    "gcn": {},
+    "pringle": {},
+    "gsnn-m": {"preset": "authors"},
+    "sieve": {},
+}
 
 
 def demo(*, out: PathLike | None = None, force: bool = False) -> dict[str, Any]:
@@ -39,14 +45,14 @@ def demo(*, out: PathLike | None = None, force: bool = False) -> dict[str, Any]:
 
 
 def _run(folder: Path) -> dict[str, Any]:
-    reviews, meta = simulate_marketplace(folder / "raw")
+    reviews, meta = simulate_marketplace(folder / "raw", reviews=24_000, products=2_000)
     clean = build_amazon(reviews=reviews, meta=meta, out=folder / "clean")
-    noisy = corrupt(clean, noise="fraud", out=folder / "noisy")
+    noisy = corrupt(clean, noise="fraud", fraudsters=40, out=folder / "noisy")
     results = []
-    for model in track(_MODELS, "Training on the clean and the noisy graph"):
+    for model in track(list(_MODELS), "Training on the clean and the noisy graph"):
         row: dict[str, object] = {"model": model}
         for name, snapshot in {"clean": clean, "noisy": noisy}.items():
-            run = train(snapshot, model, out=folder / "runs" / f"{model}-{name}")
+            run = train(snapshot, model, out=folder / "runs" / f"{model}-{name}", **_MODELS[model])
             row[name] = run.metrics["test_accuracy"]
         results.append(row)
     return {

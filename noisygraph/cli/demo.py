@@ -34,5 +34,6 @@ def demo(
         (row["model"], f"{row['clean']:.1%}", f"{row['noisy']:.1%}") for row in outcome["results"]
     ]
     print_table(["Test accuracy", "Clean", "Noisy"], rows)
+    print("\nOne seed. GSNN-M has its authors' settings, and the others have their defaults.")
     if out:
         print(f"\nWrote {out}. Try: noisygraph inspect {out / 'noisy'}")
