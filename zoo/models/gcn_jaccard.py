@@ -28,7 +28,7 @@ class GCNJaccard(Model):
     citation = "Wu et al., Adversarial Examples on Graph Data, IJCAI 2019"
     addresses = ("edges",)
     differentiable_in_edges = True
-    presets = {"deeprobust": Preset({"hidden": 16})}
+    presets = {"deeprobust": Preset({"hidden": 16, "similarity": "jaccard"})}
     search_space = {
         **Model.search_space,
         "threshold": (0.01, 0.03, 0.05, 0.1, 0.2),

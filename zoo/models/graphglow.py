@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.layers import Linear
 from noisygraph.zoo.nn.pivots import PivotGraph, penalty, sampled_penalty
 from noisygraph.zoo.nn.similarity import CosineLearner
+from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
     Dropout,
@@ -112,6 +114,11 @@ class GraphGLOW(Model):
         size, count = graph.num_nodes, min(settings.pivots, graph.num_nodes)
         spread = graph.ranks.argsort()[[place * size // count for place in range(count)]]
         self.fixed_pivots = torch.as_tensor(spread, device=graph.device)
+
+    def optimizers(self) -> Sequence[Optimizer]:
+        # Cosines ignore the scale of the w_h, so nothing would keep a decay from erasing them.
+        lr, layers = self.settings.lr, [self.first.weight, self.second.weight]
+        return [Adam(layers, lr, self.settings.weight_decay), Adam(self.learner.parameters(), lr)]
 
     def encode(self) -> tuple[Tensor, Tensor]:
         """XW₁ and ÂXW₁."""

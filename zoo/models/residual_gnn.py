@@ -1,5 +1,7 @@
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Literal
 
+import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import gelu
@@ -12,6 +14,8 @@ from noisygraph.zoo.nn.layers import GraphConv, Linear
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.settings import (
+    AUTO,
+    Auto,
     Dropout,
     Epochs,
     Normalise,
@@ -23,6 +27,21 @@ from noisygraph.zoo.settings import (
 
 Aggregation = Literal["gcn", "sage", "gat"]
 _NORMS = {"layer": nn.LayerNorm, "batch": nn.BatchNorm1d, "none": nn.Identity}
+_HOMOPHILOUS, _FEWEST_LABELLED_EDGES = 0.5, 10
+
+
+def adjusted_homophily(graph: Observed, labels: Tensor) -> float:
+    """How far the edges between training nodes join one class: 1 if all do, and 0 by chance.
+
+    It is also 0 where there are too few such edges to tell.
+    """
+    edges = graph.edge_pattern
+    ends = torch.stack([edges.at_rows(labels), edges.at_columns(labels)], 1)
+    ends = ends[(ends >= 0).all(1)]
+    if len(ends) < _FEWEST_LABELLED_EDGES:
+        return 0.0
+    chance = float((torch.bincount(ends.flatten()) / ends.numel()).square().sum())
+    return (float((ends[:, 0] == ends[:, 1]).float().mean()) - chance) / max(1 - chance, 1e-9)
 
 
 class Convolution(nn.Module):
@@ -63,6 +82,7 @@ def _tuned_gcn(
 _AMAZON = {"norm": "layer", "normalise": True, "epochs": 1000}
 _HETEROPHILOUS = {"norm": "batch", "residual": True, "epochs": 2500}
 _PLATONOV = {
+    "residual": True,
     "block": "pre-norm",
     "hidden": 512,
     "dropout": 0.2,
@@ -81,14 +101,16 @@ class ResidualGNN(Model):
     Lin(h). A `pre-norm` block (Platonov et al.) is h ← h + drop(Lin(GELU(drop(Conv(Norm(h)))))),
     from h = GELU(drop(Lin(X))), and the logits are Lin(Norm(h)). Conv is a GCN, SAGE or GAT layer.
 
-    Departures: both papers tune for each graph, so the default is ours, chosen on validation
-    accuracy over citation, co-purchase and heterophilous graphs; the presets are theirs. SAGE
-    never averages a node with its neighbours, where Luo et al. give it self-loops. GAT has one
-    head, and in a pre-norm block is not followed by a linear layer of its own. Platonov et al.'s
-    GAT-sep and graph transformers are absent, and two classes get two logits.
+    Departures: both papers tune for each graph, so the default is ours, and the presets are theirs.
+    It leaves hW out if the training labels have an adjusted homophily of 0.5 or more, since there
+    a node's own features overfit; Luo et al. leave it out on Cora, Citeseer and Computers. SAGE
+    never averages a node with its neighbours, where they give it self-loops. GAT has one head,
+    and in a pre-norm block no linear layer of its own after it. Platonov et al.'s GAT-sep and
+    graph transformers are absent, and two classes get two logits.
     """
 
     name = "residual-gnn"
+    version = 2
     citation = (
         "Luo, Shi and Wu, Classic GNNs are Strong Baselines, NeurIPS 2024; Platonov et al., "
         "A Critical Look at the Evaluation of GNNs under Heterophily, ICLR 2023"
@@ -125,19 +147,22 @@ class ResidualGNN(Model):
         """Luo et al.'s block, or Platonov et al.'s."""
         aggregation: Aggregation = "gcn"
         """The kind of message passing."""
-        layers: Annotated[int, Field(ge=1, le=100)] = 3
+        layers: Annotated[int, Field(ge=1, le=100)] = 2
         """The number of blocks."""
         hidden: Width = 64
         dropout: Dropout = 0.5
         norm: Literal["layer", "batch", "none"] = "layer"
         """The normalisation in each block."""
-        residual: bool = True
-        """Add the learned hW in post-norm blocks. SAGE has it anyway."""
+        residual: Auto[bool] = AUTO
+        """Add hW in post-norm blocks, as SAGE always does. With auto, on heterophilous labels."""
         input_layer: bool = False
         """Put drop(Lin(X)) before post-norm blocks."""
         normalise: Normalise = False
 
     settings: Settings
+
+    def auto_settings(self) -> Mapping[str, object]:
+        return {"residual": adjusted_homophily(self.graph, self.labels) < _HOMOPHILOUS}
 
     def build(self) -> None:
         graph, settings = self.graph, self.settings

@@ -1,7 +1,11 @@
+import networkx as nx
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 
+from noisygraph.snapshots.graph import Split
+from noisygraph.zoo.models.residual_gnn import adjusted_homophily
 from tests.zoo import dense
 
 
@@ -15,7 +19,7 @@ def convolved(convolution, model, h):
 @pytest.mark.parametrize("input_layer", [False, True])
 def test_post_norm_blocks_add_a_learned_residual_before_the_norm(aggregation, input_layer):
     model = dense.fitted(
-        "residual-gnn", aggregation=aggregation, input_layer=input_layer, hidden=8, norm="layer"
+        "residual-gnn", aggregation=aggregation, input_layer=input_layer, hidden=8, residual=True
     )
     h = dense.features(model)
     h = dense.linear(model.first, h) if input_layer else h
@@ -43,3 +47,16 @@ def test_attention_with_batch_norm_learns():
     graph = dense.WORDS
     model = dense.fitted("residual-gnn", graph, aggregation="gat", norm="batch", epochs=30)
     assert (model.predict().logits.argmax(1)[model.labelled] == model.targets).all()
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_the_default_has_a_residual_unless_linked_training_nodes_agree(shuffled):
+    graph = dense.WORDS.replace(split=np.where(np.arange(80) < 60, Split.TRAIN, Split.TEST))
+    if shuffled:
+        graph = graph.replace(labels=np.random.default_rng(0).permutation(graph.labels))
+    model = dense.fitted("residual-gnn", graph, epochs=1)
+    known = nx.Graph(graph.edges.tolist()).subgraph(range(60))
+    nx.set_node_attributes(known, dict(enumerate(graph.labels)), "label")
+    expected = nx.attribute_assortativity_coefficient(known, "label")
+    assert adjusted_homophily(model.graph, model.labels) == pytest.approx(expected, abs=1e-5)
+    assert model.settings.residual == shuffled
