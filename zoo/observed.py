@@ -20,6 +20,7 @@ from noisygraph.zoo.sparse import Matrix, Pattern, SparseMatrix, as_matrix
 Task = Literal["nodes", "links"]
 
 _MOST_ENTRIES_PROPAGATED_ONCE = 1 << 27
+_INTERSECTED_BELOW = 0.005  # Rows this empty are quicker to intersect than to fill in.
 _OF_FEATURES = ("blocks", "features", "x", "x_raw", "x_normalised", "feature_lengths")
 
 
@@ -261,9 +262,16 @@ class Observed:
         return replace(self.pattern(drawn), short_lived=True)
 
     def feature_dots(self, pattern: Pattern) -> Tensor:
-        """x_i · x_j for each entry, a few columns at a time so that wide features stay sparse."""
+        """x_i · x_j for each entry, in pieces so that wide features stay sparse."""
         if isinstance(x := self.x_raw, Tensor):
             return pattern.sddmm(x, x)
+        if self.features.nnz < _INTERSECTED_BELOW * self.num_nodes * self.num_features:
+            ends = (each.cpu().split(1 << 16) for each in (pattern.rows, pattern.columns))
+            sums = [
+                self.features[left.numpy()].multiply(self.features[right.numpy()]).sum(axis=1)
+                for left, right in zip(*ends, strict=True)
+            ]
+            return torch.as_tensor(np.concatenate(sums), dtype=torch.float32, device=self.device)
         by_column, step = self.features.tocsc(), 64 * max(1, (1 << 14) // self.num_nodes)
         dots = torch.zeros(len(pattern), device=self.device)
         for start in range(0, self.num_features, step):

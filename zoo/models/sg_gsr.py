@@ -66,7 +66,7 @@ class SGGSR(Model):
     dropout are theirs for Computers. DeepWalk takes a fixed number of full-batch steps, where they
     pick node2vec's epoch by a probe. Each group counts once, where their program counts one twice,
     and the groups share one set of random pairs. A node that never had an edge keeps its label.
-    Their decoupled decay of 10⁻⁵ has no measurable effect, so the default is none.
+    Their decoupled decay shrinks a weight by under 0.1% in a whole run, so the default is none.
     """
 
     name = "sg-gsr"

@@ -1,8 +1,12 @@
 import numpy as np
+import pytest
+import scipy.sparse as sp
 import torch
 from scipy.spatial.distance import cdist
 
 from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.nn.pruning import jaccard
+from noisygraph.zoo.observed import Observed
 from tests.zoo import dense
 
 
@@ -26,3 +30,13 @@ def test_a_node_without_features_keeps_its_edges():
     graph = graph.replace(features=as_rows(features))
     model = dense.fitted("gcn-jaccard", graph, threshold=1)
     assert dense.reported_weights(model)[node].sum() == np.count_nonzero(graph.edges == node)
+
+
+@pytest.mark.parametrize("edges", [0, 100])
+def test_a_wide_vocabulary_gives_the_same_similarities(edges):
+    narrow = dense.WORDS.replace(edges=dense.WORDS.edges[:edges])
+    wide = sp.hstack([narrow.features, sp.csr_array((80, 5000))])
+    first, second = (
+        jaccard(Observed(as_rows(rows), narrow.edges, 3)) for rows in (narrow.features, wide)
+    )
+    assert torch.equal(first, second) and len(first) == edges
