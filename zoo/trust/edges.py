@@ -4,38 +4,44 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Tensor
 
-from noisygraph.snapshots.arrays import Floats, as_rows
+from noisygraph.snapshots.arrays import Rows, as_rows
+from noisygraph.snapshots.features import FeatureBlocks
 from noisygraph.zoo.nn.propagation import personalised_pagerank
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix
+from noisygraph.zoo.sparse import Normalised, Pattern, SparseMatrix, is_dense
+from noisygraph.zoo.trust.kernels import pair_dots
 from noisygraph.zoo.trust.mixture import Mixture, unmix
 
-_BLOCK_ENTRIES = 1 << 23
-_MOST_DECOYS = 1 << 18
+_MOST_NEGATIVES = 1 << 18
 _LONGEST_ROW = 1024
 _FOLDS, _HOPS, _RESTART = 4, 6, 0.05
 _SHRINKAGE = 0.3  # Added to a length, so that the cosine of a faint neighbourhood is small.
 
 
 class EdgeJudge:
-    """Compares the edges with random non-edges. `scaled` is the graph with unit feature rows."""
+    """Compares the edges with random non-edges. `encoded` are the features in full."""
 
     def __init__(
-        self, graph: Observed, scaled: Observed, row_trust: Tensor, discount: Tensor
+        self,
+        graph: Observed,
+        encoded: FeatureBlocks,
+        row_trust: Tensor,
+        discount: Tensor,
+        negatives: Pattern | None = None,
     ) -> None:
-        self.graph = graph
-        self.pairs = graph.edge_pattern, graph.sample_non_edges(min(len(graph.edges), _MOST_DECOYS))
-        adjacency = graph.weighted_edges(discount)
-        # Each list below holds the edges' evidence, and then the decoys'.
+        if negatives is None:
+            negatives = graph.sample_non_edges(min(len(graph.edges), _MOST_NEGATIVES))
+        self.graph, self.pairs = graph, (graph.edge_pattern, negatives)
+        neighbours = resource_rows(graph.weighted_edges(discount))
+        # Each list below holds the edges' evidence, and then the negatives'.
         self.content, self.structure = [], []
         for pairs in self.pairs:
             both = pairs.at_rows(row_trust) * pairs.at_columns(row_trust)
-            self.content.append([both, both * scaled.feature_dots(pairs)])
-            self.structure.append([shared_neighbours(adjacency, pairs).sqrt()])
+            self.content.append([both, both * feature_dots(encoded, pairs)])
+            self.structure.append([pair_dots(neighbours, pairs).sqrt()])
 
     def add_diffusion(self, start: Tensor, weights: Tensor) -> None:
         """One more piece of evidence, which reaches beyond the pair's neighbours."""
@@ -46,12 +52,12 @@ class EdgeJudge:
     def __call__(self, views: Sequence[Tensor], weights: Tensor) -> Mixture:
         """Judge by the nodes' rows in each view, summed over neighbours with these edge weights."""
         adjacency = self.graph.weighted_edges(weights)
-        edges, decoys = (a + b for a, b in zip(self.content, self.structure, strict=True))
+        edges, negatives = (a + b for a, b in zip(self.content, self.structure, strict=True))
         for rows in views:
             sums = adjacency @ rows
             edges += similarities(self.pairs[0], rows, sums, weights)
-            decoys += similarities(self.pairs[1], rows, sums, weights.new_zeros(()))
-        return unmix(torch.stack(edges, 1), torch.stack(decoys, 1))
+            negatives += similarities(self.pairs[1], rows, sums, weights.new_zeros(()))
+        return unmix(torch.stack(edges, 1), torch.stack(negatives, 1))
 
     def second_opinion(self, views: Sequence[Tensor], discount: Tensor) -> Tensor:
         """(E,) A factor of at most 1 from the two rows alone, where both are trusted.
@@ -59,26 +65,26 @@ class EdgeJudge:
         The edges of a fraud ring or an attack vouch for each other, but cannot make rows alike.
         The opinion counts for less, the more edges it would put down to noise.
         """
-        edges, decoys = (
+        edges, negatives = (
             torch.stack(content + [pairs.sddmm(rows, rows) for rows in views], 1)
             for content, pairs in zip(self.content, self.pairs, strict=True)
         )
         judged, factor = (edges[:, 0] > 0.5) & (discount > 0.9), torch.ones_like(discount)
         if judged.any():
-            factor[judged], share = unmix(edges[judged], decoys[decoys[:, 0] > 0.5])
+            factor[judged], share, _ = unmix(edges[judged], negatives[negatives[:, 0] > 0.5])
             usual = factor.kthvalue(math.ceil(0.8 * len(factor))).values
             factor = (factor / usual).clamp_max(1) ** ((1 - share) / 2)
         return factor
 
 
 def held_out_closeness(
-    graph: Observed, decoys: Pattern, start: Tensor, weights: Tensor
+    graph: Observed, negatives: Pattern, start: Tensor, weights: Tensor
 ) -> list[Tensor]:
-    """For the edges and the decoys, how alike `start` is at both ends after diffusion.
+    """For the edges and the negatives, how alike `start` is at both ends after diffusion.
 
     The edges are dealt into folds, and each fold is judged on the graph without it.
     """
-    patterns = graph.edge_pattern, decoys
+    patterns = graph.edge_pattern, negatives
     folds = [torch.randint(_FOLDS, (len(pairs),), device=graph.device) for pairs in patterns]
     closeness = [start.new_zeros(len(pairs)) for pairs in patterns]
     for fold in range(_FOLDS):
@@ -118,26 +124,23 @@ def similarities(pairs: Pattern, rows: Tensor, sums: Tensor, weights: Tensor) ->
     return [direct, crossed, around / (length_i * length_j)]
 
 
-def shared_neighbours(adjacency: SparseMatrix, pairs: Pattern) -> Tensor:
-    """Σ_k w_ik w_jk / (1 + d_k) for each pair: the resource-allocation index.
+def resource_rows(adjacency: SparseMatrix) -> Rows:
+    """Rows whose dot product is Σ_k w_ik w_jk / (1 + d_k), the resource-allocation index.
 
     Only a hub's heaviest terms count, or the time would grow with the square of its degree.
     """
-    pattern = adjacency.pattern
-    values = adjacency.values * pattern.at_columns((1 + adjacency.row_sums()).rsqrt())
-    data, columns, offsets, first, second = (
-        part.cpu().numpy()
-        for part in (values, pattern.columns, pattern.offsets, pairs.rows, pairs.columns)
-    )
-    for hub in np.flatnonzero(np.diff(offsets) > _LONGEST_ROW):
-        terms = data[offsets[hub] : offsets[hub + 1]]
+    scale = adjacency.pattern.at_columns((1 + adjacency.row_sums()).rsqrt())
+    rows = adjacency.with_values(adjacency.values * scale).to_scipy()
+    for hub in np.flatnonzero(np.diff(rows.indptr) > _LONGEST_ROW):
+        terms = rows.data[rows.indptr[hub] : rows.indptr[hub + 1]]
         terms[np.argsort(-terms, kind="stable")[_LONGEST_ROW:]] = 0
-    rows = as_rows(sp.csr_array((data, columns, offsets), pattern.shape))
-    degrees = np.diff(rows.indptr)
-    blocks = np.cumsum(degrees[first] + degrees[second]) // _BLOCK_ENTRIES
-    cuts = np.flatnonzero(np.diff(blocks)) + 1
-    shared: list[Floats] = [
-        rows[i].multiply(rows[j]).sum(axis=1)
-        for i, j in zip(np.split(first, cuts), np.split(second, cuts), strict=True)
-    ]
-    return torch.as_tensor(np.concatenate(shared), dtype=torch.float32, device=values.device)
+    return as_rows(rows)
+
+
+def feature_dots(encoded: FeatureBlocks, pairs: Pattern) -> Tensor:
+    """The dot product of the two nodes' encoded features, for each pair."""
+    words, numbers = encoded.sparse, encoded.dense
+    if words.nnz and is_dense(words):
+        words, numbers = words[:, :0], np.hstack([words.toarray(), numbers])
+    dense = torch.as_tensor(numbers, device=pairs.columns.device)
+    return pair_dots(words, pairs) + (pairs.sddmm(dense, dense) if dense.numel() else 0)

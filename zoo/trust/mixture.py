@@ -1,4 +1,4 @@
-"""Observed things are a mixture of real ones and ones that look like random decoys."""
+"""Observed things are a mixture of real ones and ones that look like random negatives."""
 
 import math
 from typing import NamedTuple
@@ -18,11 +18,13 @@ class Mixture(NamedTuple):
     trust: Tensor
     """The chance that each observed thing is real."""
     noise_share: float
+    negative_scores: Tensor
+    """The log density ratio at each negative."""
 
 
-def contrast(observed: Tensor, decoys: Tensor) -> tuple[Tensor, Tensor]:
-    """The log density ratio of observed rows to decoys, at both, by logistic regression."""
-    real, fake = (rows[:: len(rows) // _MOST_FITTED + 1] for rows in (observed, decoys))
+def contrast(observed: Tensor, negatives: Tensor) -> tuple[Tensor, Tensor]:
+    """The log density ratio of observed rows to negatives, at both, by logistic regression."""
+    real, fake = (rows[:: len(rows) // _MOST_FITTED + 1] for rows in (observed, negatives))
     evidence = torch.cat([real, fake])
     centre, spread = evidence.mean(0), evidence.std(0, correction=0) + 1e-6
     evidence = pad((evidence - centre) / spread, (0, 1), value=1)
@@ -35,14 +37,14 @@ def contrast(observed: Tensor, decoys: Tensor) -> tuple[Tensor, Tensor]:
     slopes, offset = weights[:-1] / spread, weights[-1] + math.log(len(fake) / len(real))
     first, second = (
         ((rows - centre) @ slopes + offset).clamp(-_LARGEST_SCORE, _LARGEST_SCORE)
-        for rows in (observed, decoys)
+        for rows in (observed, negatives)
     )
     return first, second
 
 
-def noise_share(observed: Tensor, decoys: Tensor) -> float:
-    """Half of the noise scores below the decoys' median, and hardly anything real does."""
-    return min(2 * float((observed < decoys.median()).float().mean()), _LARGEST_SHARE)
+def noise_share(observed: Tensor, negatives: Tensor) -> float:
+    """Half of the noise scores below the negatives' median, and hardly anything real does."""
+    return min(2 * float((observed < negatives.median()).float().mean()), _LARGEST_SHARE)
 
 
 def chance_of_real(scores: Tensor, share: float) -> Tensor:
@@ -52,10 +54,10 @@ def chance_of_real(scores: Tensor, share: float) -> Tensor:
     return real / (real + share)
 
 
-def unmix(observed: Tensor, decoys: Tensor) -> Mixture:
+def unmix(observed: Tensor, negatives: Tensor) -> Mixture:
     """Each observed row's chance of being real, from (count, kinds) evidence on both sides."""
-    if len(observed) == 0 or len(decoys) == 0:
-        return Mixture(observed.new_ones(len(observed)), 0.0)
-    scores, decoy_scores = contrast(observed, decoys)
-    share = noise_share(scores, decoy_scores)
-    return Mixture(chance_of_real(scores, share), share)
+    if len(observed) == 0 or len(negatives) == 0:
+        return Mixture(observed.new_ones(len(observed)), 0.0, negatives.new_zeros(len(negatives)))
+    scores, negative_scores = contrast(observed, negatives)
+    share = noise_share(scores, negative_scores)
+    return Mixture(chance_of_real(scores, share), share, negative_scores)

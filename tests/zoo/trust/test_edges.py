@@ -8,7 +8,8 @@ from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import as_rows
 from noisygraph.zoo.evaluator import auc, observe
 from noisygraph.zoo.observed import Observed
-from noisygraph.zoo.trust.edges import held_out_closeness, shared_neighbours, similarities
+from noisygraph.zoo.trust.edges import held_out_closeness, resource_rows, similarities
+from noisygraph.zoo.trust.kernels import pair_dots
 from tests.zoo import dense
 
 
@@ -35,7 +36,7 @@ def test_shared_neighbours_match_the_dense_product(weighted):
     graph, _, adjacency = weighted
     a = adjacency.to_dense()
     expected = ((a / (1 + a.sum(1))) @ a)[tuple(graph.edges.T)]
-    assert_close(shared_neighbours(adjacency, graph.edge_pattern), expected)
+    assert_close(pair_dots(resource_rows(adjacency), graph.edge_pattern), expected)
 
 
 def test_each_edge_gets_its_own_weight_in_both_directions(weighted):
@@ -52,13 +53,16 @@ def featureless(edges, size):
 
 def test_two_hubs_share_only_their_heaviest_neighbours():
     graph = featureless([(hub, leaf) for hub in (0, 1) for leaf in range(2, 3002)], 3002)
-    shared = shared_neighbours(graph.adjacency, graph.pattern(np.array([[0, 1]])))
+    shared = pair_dots(resource_rows(graph.adjacency), graph.pattern(np.array([[0, 1]])))
     assert shared.item() == pytest.approx(1024 / 3, rel=1e-4)
 
 
 def test_an_edge_cannot_vouch_for_itself_through_diffusion():
     """In a matching, an edge that is held out joins two unrelated nodes."""
     graph = featureless(np.arange(4000).reshape(-1, 2), 4000)
-    start, decoys = dense.seeded(torch.randn, 4000, 8), dense.seeded(graph.sample_non_edges, 2000)
-    closeness = dense.seeded(held_out_closeness, graph, decoys, start, torch.ones(2000))
+    start, negatives = (
+        dense.seeded(torch.randn, 4000, 8),
+        dense.seeded(graph.sample_non_edges, 2000),
+    )
+    closeness = dense.seeded(held_out_closeness, graph, negatives, start, torch.ones(2000))
     assert auc(*(side.numpy() for side in closeness)) == pytest.approx(0.5, abs=0.03)

@@ -1,0 +1,15 @@
+import numpy as np
+
+from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.trust.words import corpus_trust
+
+
+def test_a_uniform_row_is_distrusted_and_a_long_real_one_is_not():
+    rng = np.random.default_rng(0)
+    words = rng.random((500, 300)) < 0.6 * 0.985 ** np.arange(300)
+    words[0] = np.arange(300) < 240
+    words[1] = rng.permutation(words[0])
+    trust = corpus_trust(as_rows(words))
+    assert trust[0] > 0.99
+    assert trust[1] < 0.1
+    assert (trust[2:] > 0.9).mean() > 0.98

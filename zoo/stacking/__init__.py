@@ -1,0 +1,1 @@
+"""Sieve's classifiers. Each is fitted once for every fold, to be judged out of sample."""
