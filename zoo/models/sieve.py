@@ -12,6 +12,7 @@ from noisygraph.zoo.model import Model
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import Range
+from noisygraph.zoo.stacking.folds import FEW_LABELS
 from noisygraph.zoo.stacking.self_training import label_trust
 from noisygraph.zoo.stacking.settings import SieveSettings
 from noisygraph.zoo.stacking.stack import Stack
@@ -174,9 +175,10 @@ class Sieve(Model):
         return trusted
 
     def further_rounds(self, trusted: TrustedGraph) -> range:
-        """Predicted classes help to judge a noisy graph, and only cost time on a clean one."""
-        worth_it = trusted.is_noisy and not self.content.is_empty
-        return range(1, self.settings.rounds if worth_it else 1)
+        """With many labels on a graph that looks clean, they would only cost time."""
+        wanted = trusted.is_noisy or len(self.labelled) < FEW_LABELS
+        possible = self.is_homophilous and not self.content.is_empty
+        return range(1, self.settings.rounds if wanted and possible else 1)
 
     def weights(self) -> Tensor:
         """(E,) The edges' weights, of which a typical one is 1."""
@@ -187,7 +189,8 @@ class Sieve(Model):
 
     def trusted(self) -> TrustedGraph:
         edges = self.graph.weighted_edges(self.weights() * self.edge_trust.square())
-        return TrustedGraph(self.content, self.row_trust, edges, self.most_similar, self.settings)
+        parts = self.content, self.row_trust, edges, self.most_similar, self.settings
+        return TrustedGraph(*parts, bool(self.is_homophilous))
 
     def label_prior(self) -> Tensor:
         """(n,) A label among wrong edges is more often wrong itself."""

@@ -4,6 +4,7 @@ Every prediction is an (N, copies, C) tensor, so one product serves all copies. 
 nothing, and gives the answer.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -13,7 +14,7 @@ from torch import Tensor
 
 from noisygraph.zoo.sparse import Operator
 
-_FEW_LABELS = 250
+_SCARCE_LABELS, FEW_LABELS = 250, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,9 +48,15 @@ class Folds:
         return self.known.shape[1]
 
     @property
+    def are_few(self) -> bool:
+        """Whether the labels are too few to weigh views by themselves."""
+        return len(self.nodes) < FEW_LABELS
+
+    @property
     def scarcity(self) -> float:
-        """1 up to 250 labels, and falling with more."""
-        return min(_FEW_LABELS / max(len(self.nodes), 1), 1)
+        """1 up to 250 labels, and falling with more. Very many unlabelled nodes count a little."""
+        labels = max(len(self.nodes), 1)
+        return min(_SCARCE_LABELS / math.sqrt(labels * max(labels, self.num_nodes / 10)), 1)
 
     @cached_property
     def targets(self) -> Tensor:

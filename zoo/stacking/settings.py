@@ -34,7 +34,7 @@ class SieveSettings(SearchSettings, Training):
     penalty: Annotated[float, Field(gt=0)] = 0.7
     """The L2 penalty of the ridge regressions."""
     rounds: PositiveCount = 2
-    """How often trust is estimated on a noisy graph."""
+    """How often trust is estimated, on a noisy graph or with few labels."""
     width: Width = 128
     """The dimensions that the features are reduced to for diffusion."""
     hidden: Width = 48

@@ -12,18 +12,20 @@ from noisygraph.zoo.settings import Training
 from noisygraph.zoo.stacking.corrector import Corrector
 from noisygraph.zoo.stacking.folds import Folds, normalised, softmax
 from noisygraph.zoo.stacking.neighbourhoods import Neighbourhoods, Scales
+from noisygraph.zoo.stacking.ridge import Ridge
 from noisygraph.zoo.stacking.self_training import Classifier, SelfTraining
 from noisygraph.zoo.stacking.settings import SieveSettings
 from noisygraph.zoo.stacking.trusted_graph import TrustedGraph
-from noisygraph.zoo.stacking.views import SimpleViews, ridge_accuracy
+from noisygraph.zoo.stacking.views import RIDGE_GAIN, SimpleViews, ridge_accuracy
 from noisygraph.zoo.stacking.vote import Likelihood, Views, Vote, graph_shares
 from noisygraph.zoo.trainer import Trainable, Trainer
 
 _MOST_ENTRIES = 10**8  # Of one view. Above it, a single fold is hidden.
 _TENSORS_AT_ONCE = 22
 _LINEAR = Training(epochs=80)
-_LABELS_FOR_NETWORK, _LABELS_FOR_CORRECTOR = 1000, 100
+_LABELS_FOR_CORRECTOR = 100
 _INPUT_LENGTH = 4.0
+_BY_LINKS = 0.7
 _USUAL_EDGE_NOISE = 0.05
 _MAIN_WITHOUT_EDGES = {"features": 0.5, "network": 0.5}
 _MAIN_SIMPLE = {"features": 0.5, "neighbours' features": 0.25, "propagated labels": 0.25}
@@ -82,19 +84,25 @@ class Stack(nn.Module):
         `prior` weighs the labels. `model` keeps the training curve.
         """
         settings, weights = self.settings, folds.known * prior[:, None]
-        likelihood, calibration = self._likelihoods(folds, prior, graph.edge_noise)
         self.label_shares, context = folds.shares, _context(graph, folds)
         self.views.fit_features(graph, folds, weights, settings.penalty)
         self.views.fit_links(graph, folds, weights, settings.penalty)
         views = self.views(graph, folds.labels(weights), folds.shares)
-        main = _MAIN_WITHOUT_FEATURES if graph.content.is_empty else _MAIN_SIMPLE
-        votes = self.vote.fit(views, context, likelihood, main)(views, context)
-        self.shares = graph_shares(votes, folds)
-        lonely = folds.shares.log().expand_as(folds.given)
-        if not graph.content.is_empty:
+        likelihood, calibration = self._likelihoods(folds, prior, graph.edge_noise, views["links"])
+        if graph.content.is_empty:
+            votes = self.vote.fit(views, context, likelihood, _MAIN_WITHOUT_FEATURES)(views, context)
+            self.shares = graph_shares(votes, folds)
+            lonely = folds.shares.log().expand_as(folds.given)
+        else:
             self.notes["features_alone_accuracy"] = ridge_accuracy(views["features"], folds)
             training = self.self_training(graph, diffused, folds, prior)
-            self._self_train(model, training, votes, validate)
+            if folds.are_few:
+                self._start_from_linear(model, training, calibration)
+            else:
+                self.vote.fit(views, context, likelihood, _MAIN_SIMPLE)
+                self._start_from_vote(training, self.vote(views, context))
+            self._fit_network(model, training, validate)
+            self.shares = training.shares
             views |= self._self_trained_views(training)
             del training
             votes = self.vote.fit(views, context, likelihood, {"smoothed": 1})(views, context)
@@ -102,8 +110,9 @@ class Stack(nn.Module):
             self.vote_without_edges.fit(*alone, likelihood, _MAIN_WITHOUT_EDGES)
             lonely = folds.held_out(self.vote_without_edges(*alone))
         held_out = folds.held_out(votes)
-        # On a noisy graph, what the labels would teach the corrector is the noise.
-        if settings.correct and not graph.is_noisy and len(folds.hidden) >= _LABELS_FOR_CORRECTOR:
+        # From a few labels or a noisy graph, it would learn the noise. Heterophily leaves no choice.
+        worth_it = not (graph.is_homophilous and (folds.are_few or graph.is_noisy))
+        if settings.correct and worth_it and len(folds.hidden) >= _LABELS_FOR_CORRECTOR:
             around = Neighbourhoods(graph, folds, views, votes, self.scales)
             held_out[folds.hidden] += self._fit_corrector(around, likelihood)
         for kind, logits in enumerate((held_out, lonely)):
@@ -168,7 +177,7 @@ class Stack(nn.Module):
         return probabilities
 
     def _likelihoods(
-        self, folds: Folds, prior: Tensor, edge_noise: float
+        self, folds: Folds, prior: Tensor, edge_noise: float, links: Tensor
     ) -> tuple[Likelihood, Likelihood]:
         """A wary one for weighing the views, and one for calibrating them.
 
@@ -176,21 +185,35 @@ class Stack(nn.Module):
         """
         doubt = self.settings.label_doubt
         implied = max(edge_noise - _USUAL_EDGE_NOISE, 0) if doubt else 0
-        wary = Likelihood(folds, prior.square(), min(implied + doubt * folds.scarcity**2, 0.9))
-        return wary, replace(wary, least_noise=implied / 2)
+        by_links = softmax(folds.held_out(links) + folds.shares.log())
+        misled, by_chance = ((each * folds.given).sum(1) for each in (by_links, folds.shares))
+        least = min(implied + doubt * folds.scarcity**2, 0.9)
+        wary = Likelihood(folds, prior.square(), least, by_chance.lerp(misled, _BY_LINKS))
+        return wary, Likelihood(folds, prior.square(), 0.75 * implied, by_chance)
 
-    def _self_train(
-        self, model: Trainable, training: SelfTraining, votes: Tensor, validate: Validator | None
+    def _start_from_linear(
+        self, model: Trainable, training: SelfTraining, calibration: Likelihood
     ) -> None:
-        """The network's first teacher is the vote or, with few labels, a linear classifier."""
+        """Few labels: the network's first pseudo-labels are a self-trained linear classifier's."""
+        folds, x, ridge = training.folds, training.inputs / _INPUT_LENGTH, Ridge()
+        ridge.fit(x[folds.nodes], folds, training.prior, self.settings.penalty)
+        scores = RIDGE_GAIN * ridge(x) + folds.shares.log()
+        scores *= calibration.temperature(folds.held_out(scores, folds.hidden), folds.hidden)
+        training.shares = graph_shares(scores, folds)
+        self.linear = self.fit_linear(model, training, "linear")
+        self.linear_share.fill_(self.settings.linear_share * folds.scarcity**2)
+        training.teach(training.smoothed(self.linear.probabilities(training.inputs)))
+
+    def _start_from_vote(self, training: SelfTraining, votes: Tensor) -> None:
+        """Many labels: they are those of a vote among the simple views."""
         folds = training.folds
-        if len(folds.nodes) < _LABELS_FOR_NETWORK:
-            self.linear = self.fit_linear(model, training, "linear")
-            self.linear_share.fill_(self.settings.linear_share * folds.scarcity**2)
-            training.teach(training.smoothed(self.linear.probabilities(training.inputs)))
-        else:
-            taught = softmax(votes + (self.shares / folds.shares).log())
-            training.teach(normalised(taught.add_(folds.labels(2 * training.prior))))
+        training.shares = graph_shares(votes, folds)
+        taught = softmax(votes + (training.shares / folds.shares).log())
+        training.teach(normalised(taught.add_(folds.labels(2 * training.prior))))
+
+    def _fit_network(
+        self, model: Trainable, training: SelfTraining, validate: Validator | None
+    ) -> None:
         self.network, trainer = training.new_network(), Trainer(model, validate)
 
         def predict() -> Prediction:

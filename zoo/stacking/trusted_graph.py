@@ -34,6 +34,7 @@ class TrustedGraph:
     most_similar: Tensor
     """(N, k) Each node's most similar others, padded with -1."""
     settings: SieveSettings
+    is_homophilous: bool
     edge_noise: float = 0.0
     """The estimated share of the edges that look like random pairs."""
 

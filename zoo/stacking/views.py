@@ -9,7 +9,7 @@ from noisygraph.zoo.stacking.ridge import Ridge
 from noisygraph.zoo.stacking.trusted_graph import TrustedGraph
 from noisygraph.zoo.trust.encoding import on_device
 
-_RIDGE_GAIN = 5
+RIDGE_GAIN = 5
 _FAR_HOPS, _FAR_RESTART = 8, 0.1
 
 
@@ -37,13 +37,13 @@ class SimpleViews(nn.Module):
         two_hops = propagate(graph.mean, propagate(graph.edges, labels))
         far = personalised_pagerank(graph.adjacency, labels.flatten(1), _FAR_HOPS, _FAR_RESTART)
         views = {
-            "links": _RIDGE_GAIN * self.links(SparseMatrix.from_scipy(graph.links, labels.device)),
+            "links": RIDGE_GAIN * self.links(SparseMatrix.from_scipy(graph.links, labels.device)),
             "labels two hops away": log_lift(two_hops, shares, 0.6),
             "propagated labels": log_lift(far.view_as(labels), shares, 0.01),
         }
         if not graph.content.is_empty:
             scores = self.features(on_device(graph.content.encoded, labels.device))
-            views["features"] = scores.mul_(_RIDGE_GAIN * graph.row_trust[:, None, None])
+            views["features"] = scores.mul_(RIDGE_GAIN * graph.row_trust[:, None, None])
             views["neighbours' features"] = propagate(graph.mean, scores)
             views["similar nodes"] = log_lift(propagate(graph.similarities, labels), shares, 0.03)
         return views
@@ -56,5 +56,5 @@ def log_lift(counts: Tensor, shares: Tensor, prior: float) -> Tensor:
 
 def ridge_accuracy(view: Tensor, folds: Folds) -> float:
     """The accuracy of a ridge regression's view on the hidden labels."""
-    scores = folds.held_out(view, folds.hidden) / _RIDGE_GAIN + folds.shares
+    scores = folds.held_out(view, folds.hidden) / RIDGE_GAIN + folds.shares
     return float((scores.argmax(1) == folds.targets[folds.hidden]).float().mean())

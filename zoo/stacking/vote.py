@@ -10,10 +10,10 @@ from scipy.optimize import minimize
 from torch import Tensor, nn
 
 from noisygraph.snapshots.arrays import Floats
-from noisygraph.zoo.stacking.folds import Folds, normalised, softmax
+from noisygraph.zoo.stacking.folds import FEW_LABELS, Folds, normalised, softmax
 
 _MOST_FITTED = 8192
-_MINOR_WEIGHT, _LABELS_FOR_MINOR_VIEWS = 0.04, 1000
+_MINOR_WEIGHT = 0.04
 # The precisions of the Gaussian priors, on the logarithms of the weights.
 _ON_WEIGHT, _ON_SCALE, _ON_SHARES, _ON_SLOPE, _ON_COMMON_SLOPE = 1, 0.25, 25, 100, 10
 _EM_STEPS, _FEWEST_UNLABELLED = 20, 20
@@ -30,6 +30,8 @@ class Likelihood:
     weights: Tensor
     """(n,) How much each label counts."""
     least_noise: float
+    misled: Tensor
+    """(n,) The chance of each label if it is of that least share, and so follows wrong edges."""
 
     def noise(self, parameter: Tensor) -> Tensor:
         """The share, from a free parameter. At 0 it is 5% above the least."""
@@ -39,8 +41,9 @@ class Likelihood:
         """The weighted negative log likelihood of some labels, given (..., labels, C) logits."""
         folds = self.folds
         right = ((logits * folds.given[positions]).sum(-1) - logits.logsumexp(-1)).exp()
-        by_chance = folds.shares[folds.targets[positions]]
-        return -self.weights[positions] * ((1 - noise) * right + noise * by_chance + 1e-12).log()
+        wrong = self.least_noise * self.misled[positions] + 1e-12
+        wrong = wrong + (noise - self.least_noise) * folds.shares[folds.targets[positions]]
+        return -self.weights[positions] * ((1 - noise) * right + wrong).log()
 
     def temperature(self, logits: Tensor, positions: Tensor) -> float:
         """The factor that calibrates these held-out logits. Few labels keep it near 1."""
@@ -79,7 +82,7 @@ class Vote(nn.Module):
         self.spread = context[folds.nodes].std(0, correction=0) + 0.1
         around = self._standardised(context[folds.nodes[chosen]])
         evidence = torch.stack([folds.held_out(view, chosen) for view in views.values()], 1)
-        minor = _MINOR_WEIGHT * min(len(folds.nodes) / _LABELS_FOR_MINOR_VIEWS, 1)
+        minor = _MINOR_WEIGHT * min(len(folds.nodes) / FEW_LABELS, 1)
         start = torch.tensor([main.get(name, minor) for name in views], device=device).log()
         is_main = torch.tensor([name in main for name in views], device=device)
 
