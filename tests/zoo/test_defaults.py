@@ -77,7 +77,7 @@ def test_the_contract_catches_settings_that_collapse(name, settings, check):
         CHECKS[check](Subject(model, make_settings(model, settings)))
 
 
-@pytest.mark.parametrize("name", sorted(set(model_names()) - set(WITHOUT_WEIGHTS)))
+@pytest.mark.parametrize("name", sorted(set(model_names()) - {*WITHOUT_WEIGHTS}))
 def test_every_baselines_search_covers_the_optimiser_and_the_method(name):
     searched = set(find_model(name).search_space)
     assert searched >= {"lr", "weight_decay"}

@@ -26,7 +26,7 @@ _LINEAR = Training(epochs=80)
 _LABELS_FOR_CORRECTOR = 100
 _INPUT_LENGTH = 4.0
 _BY_LINKS = 0.7
-_USUAL_EDGE_NOISE = 0.05
+_USUAL_EDGE_NOISE, _LABELS_PER_WRONG_NODE = 0.05, 0.75
 _MAIN_WITHOUT_EDGES = {"features": 0.5, "network": 0.5}
 _MAIN_SIMPLE = {"features": 0.5, "neighbours' features": 0.25, "propagated labels": 0.25}
 _MAIN_WITHOUT_FEATURES = {"links": 0.5, "propagated labels": 0.5}
@@ -88,9 +88,11 @@ class Stack(nn.Module):
         self.views.fit_features(graph, folds, weights, settings.penalty)
         self.views.fit_links(graph, folds, weights, settings.penalty)
         views = self.views(graph, folds.labels(weights), folds.shares)
-        likelihood, calibration = self._likelihoods(folds, prior, graph.edge_noise, views["links"])
+        likelihood, calibration = self._likelihoods(graph, folds, prior, views["links"])
         if graph.content.is_empty:
-            votes = self.vote.fit(views, context, likelihood, _MAIN_WITHOUT_FEATURES)(views, context)
+            votes = self.vote.fit(views, context, likelihood, _MAIN_WITHOUT_FEATURES)(
+                views, context
+            )
             self.shares = graph_shares(votes, folds)
             lonely = folds.shares.log().expand_as(folds.given)
         else:
@@ -110,7 +112,7 @@ class Stack(nn.Module):
             self.vote_without_edges.fit(*alone, likelihood, _MAIN_WITHOUT_EDGES)
             lonely = folds.held_out(self.vote_without_edges(*alone))
         held_out = folds.held_out(votes)
-        # From a few labels or a noisy graph, it would learn the noise. Heterophily leaves no choice.
+        # From few labels or a noisy graph it would learn the noise, but heterophily needs it.
         worth_it = not (graph.is_homophilous and (folds.are_few or graph.is_noisy))
         if settings.correct and worth_it and len(folds.hidden) >= _LABELS_FOR_CORRECTOR:
             around = Neighbourhoods(graph, folds, views, votes, self.scales)
@@ -177,19 +179,23 @@ class Stack(nn.Module):
         return probabilities
 
     def _likelihoods(
-        self, folds: Folds, prior: Tensor, edge_noise: float, links: Tensor
+        self, graph: TrustedGraph, folds: Folds, prior: Tensor, links: Tensor
     ) -> tuple[Likelihood, Likelihood]:
         """A wary one for weighing the views, and one for calibrating them.
 
-        Wrong edges come with wrong labels, and a few labels cannot show how many are wrong.
+        Wrong edges come with wrong labels, and a few labels cannot show how many are wrong. Such
+        labels tend to follow the edges, so the views must earn nothing by following them too.
         """
-        doubt = self.settings.label_doubt
-        implied = max(edge_noise - _USUAL_EDGE_NOISE, 0) if doubt else 0
+        doubt, weights = self.settings.label_doubt, prior.square()
+        implied = max(graph.edge_noise - _USUAL_EDGE_NOISE, 0) if doubt else 0
         by_links = softmax(folds.held_out(links) + folds.shares.log())
         misled, by_chance = ((each * folds.given).sum(1) for each in (by_links, folds.shares))
-        least = min(implied + doubt * folds.scarcity**2, 0.9)
-        wary = Likelihood(folds, prior.square(), least, by_chance.lerp(misled, _BY_LINKS))
-        return wary, Likelihood(folds, prior.square(), 0.75 * implied, by_chance)
+        feared = min(implied + doubt * folds.scarcity**2, 0.9)
+        expected = _LABELS_PER_WRONG_NODE * min(implied, 1 - float(graph.row_trust.mean()))
+        return (
+            Likelihood(folds, weights, feared, by_chance.lerp(misled, _BY_LINKS)),
+            Likelihood(folds, weights, expected, by_chance),
+        )
 
     def _start_from_linear(
         self, model: Trainable, training: SelfTraining, calibration: Likelihood
