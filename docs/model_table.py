@@ -24,6 +24,53 @@ A method that is inherently dense estimates its memory first, and refuses a grap
 |---|---|---|---|
 """
 
+LATER_METHODS = """
+## The later methods against published figures
+
+These are test accuracies in percent with default settings, on clean graphs with a 1:1:8 split.
+Each is one run, by `noisygraph build GRAPH --out SNAPSHOT` and `noisygraph train SNAPSHOT --model
+NAME` at seed 0, on 2 cores of an x86-64 server. Another seed moves a Cora figure by 1 to 3 points.
+The figures in brackets are from Table 1 of DA-GNN (In et al., NeurIPS 2025).
+
+| Model | Cora | Photo | Computers |
+|---|--:|--:|--:|
+| `gcn` | 82.7 | 93.8 | 90.9 |
+| `residual-gnn` | 83.7 | 93.4 | 91.0 |
+| `gcnii` | 85.2 | 94.8 | 89.8 ² |
+| `gcn-jaccard` | 84.5 | 93.8 | 91.0 |
+| `gnnguard` | 80.0 | 93.8 | 90.9 |
+| `soft-median` | 85.8 | 93.3 | 87.7 ² |
+| `sg-gsr` | 85.1 (85.7) | 94.5 ¹ (94.3) | not run (91.3) |
+| `graphglow` | 83.7 (85.2) | 93.7 (94.2) | 90.4 ² (91.3) |
+| `icgnn` | 84.0 | 92.5 | 88.8 |
+
+¹ With `--set epochs=120`. ² With `--set epochs=100`.
+
+The default thresholds of `gcn-jaccard` and `gnnguard` drop 11% and 32% of Cora's edges, but under
+0.5% of the Amazon graphs', whose feature rows are dense. Tune `threshold` there.
+
+The next table has other published settings. ICGNN's rows are the mean of seeds 0 and 1 (seed 0 on
+Photo), after `noisygraph split --scheme RATIO` and `noisygraph corrupt --noise labels-uniform
+--rate 0.2 --set clean_validation=true`. Its published figures and Platonov et al.'s come from
+others' summaries of the papers.
+
+| Model | Data | Ours | Published | Our `gcn` |
+|---|---|--:|--:|--:|
+| `icgnn`, preset `cora` | Cora, 5:10:85, 20% wrong labels | 80.8 | 80.9 | 74.1 |
+| `icgnn`, preset `citeseer` | Citeseer, the same | 73.1 | 71.5 | 64.1 |
+| `icgnn`, preset `photo` | Photo, 1:10:89, 20% wrong labels | 85.7 | 87.3 | 84.4 |
+| `residual-gnn`, 200 epochs | Minesweeper, first split, ROC AUC | 90.1 | 89.8 (GCN) | 71.2 |
+| `residual-gnn`, preset `cora` ² | Planetoid Cora, `per-class`, `val=70` | 79.9 | 85.1 | |
+| `gcnii` | Planetoid Cora, public split | 82.5 | 85.5 | |
+| `sg-gsr` | Cora, FDGN at 30% | 71.7 | 76.1 | 69.3 |
+| `graphglow` | Cora, FDGN at 30% | 67.6 | 71.6 | 69.3 |
+
+The last four rows are 3 to 5 points short, and none of them repeats the published experiment.
+Luo et al. train for 500 epochs on another random split. GCNII's figure is for its preset `cora`,
+with 64 layers, which has not been run here. DA-GNN's figures are for tuned models on its authors'
+own draws of the noise, and ours are for the defaults.
+"""
+
 
 def page() -> str:
     rows, sections = [], []
@@ -40,7 +87,7 @@ def page() -> str:
             model["departures"] and f"**Departures:** {model['departures']}",
         ]
         sections.append("\n" + "\n\n".join(filter(None, paragraphs)) + "\n")
-    return INTRODUCTION + "".join(rows + sections)
+    return INTRODUCTION + "".join([*rows, LATER_METHODS, *sections])
 
 
 if __name__ == "__main__":
