@@ -83,11 +83,25 @@ class Noise(Generic[S]):
         return tuple(name for name, field in fields.items() if field.annotation is Path)
 
     def is_portable(self, settings: S) -> bool:
-        """Whether it repeats exactly on any machine under these settings."""
+        """Tell whether the noise repeats exactly on any machine.
+
+        Args:
+            settings: The settings that it runs with.
+
+        Returns:
+            `portable`, or its answer if it is a function.
+        """
         return self.portable(settings) if callable(self.portable) else self.portable
 
     def parse(self, values: Mapping[str, object]) -> S:
-        """Validate users' settings."""
+        """Validate users' settings, and raise `InputError` for a bad one.
+
+        Args:
+            values: Settings by name, `rate` included.
+
+        Returns:
+            An instance of `settings`.
+        """
         if "rate" in values and "rate" not in self.settings.model_fields:
             others = ", ".join(self.settings.model_fields) or "none"
             raise InputError(

@@ -49,7 +49,7 @@ class HeldOutLinks:
     """Node pairs kept back for link prediction. None of them is an observed edge."""
 
     pairs: Ints
-    """(M, 2), a set as in `noisygraph.snapshots.pairs`."""
+    """(M, 2) Each pair once, sorted, with the smaller node first."""
     split: Ints
     """(M,) `Split.VAL` or `Split.TEST`."""
     is_edge: Flags
@@ -93,7 +93,7 @@ class Graph:
     feature_blocks: FeatureBlocks = dataclasses.field(init=False)
     """The features as they are held. Dense columns get CSR indices only if `features` is read."""
     edges: Ints
-    """(E, 2), a set as in `noisygraph.snapshots.pairs`."""
+    """(E, 2) Each undirected edge once, sorted, with the smaller node first."""
     labels: Ints
     """(N,) As observed on train and validation nodes, true elsewhere; -1 if unknown."""
     split: Ints
@@ -106,6 +106,7 @@ class Graph:
     public_splits: Ints | None = None
     """(K, N) The splits that came with the source, kept so that they can be restored."""
     public_split: Ints | None = None
+    """(N,) The first of `public_splits`."""
     inductive: bool = False
     """Whether the test nodes and their edges are hidden while a model is fitted."""
     links: HeldOutLinks | None = None
@@ -202,11 +203,25 @@ class Graph:
         return pairs.adjacency(self.edges, self.num_nodes)
 
     def labelled(self, *parts: Split) -> Ints:
-        """The nodes in those parts of the split whose label is known."""
+        """Find the nodes whose label is known.
+
+        Args:
+            *parts: The parts of the split to look in, such as `Split.TRAIN`.
+
+        Returns:
+            The nodes' numbers, sorted.
+        """
         return np.flatnonzero(np.isin(self.split, parts) & (self.labels != UNKNOWN))
 
     def weights_of(self, edges: Ints) -> Floats | None:
-        """The weights of some of the edges (smaller node first), or None if there are none."""
+        """Look up the weights of some edges.
+
+        Args:
+            edges: (M, 2) Edges of this graph, each with its smaller node first.
+
+        Returns:
+            (M,) Their weights, or None if the graph is not weighted.
+        """
         if self.edge_weights is None:
             return None
         if not pairs.contains(self.edges, edges).all():
@@ -214,9 +229,14 @@ class Graph:
         return self.edge_weights[np.searchsorted(pairs.encode(self.edges), pairs.encode(edges))]
 
     def replace(self, **fields: Any) -> Self:
-        """A graph with some fields exchanged.
+        """Make a graph with other values in some fields.
 
-        Edges that stay keep their weights. New edges of a weighted graph need `edge_weights`.
+        Args:
+            **fields: The new values, by name. Edges that stay keep their weights, and new edges of
+                a weighted graph need `edge_weights`.
+
+        Returns:
+            A new graph. This one stays as it is.
         """
         if "edges" in fields and "edge_weights" not in fields:
             fields["edge_weights"] = self.weights_of(fields["edges"])
@@ -225,9 +245,13 @@ class Graph:
         return dataclasses.replace(self, **{"features": self.feature_blocks, **fields})
 
     def subgraph(self, nodes: Ints) -> Self:
-        """The graph induced by `nodes`, which are sorted. Node i of it is `nodes[i]`.
+        """Make the subgraph that some nodes induce.
 
-        It has no held-out links, public splits or reviews.
+        Args:
+            nodes: The nodes' numbers, sorted.
+
+        Returns:
+            A graph whose node i is `nodes[i]`. It has no held-out links, public splits or reviews.
         """
         number = np.full(self.num_nodes, -1)
         number[nodes] = np.arange(len(nodes))
@@ -247,10 +271,17 @@ class Graph:
     def with_edges(
         self, added: Ints, removed: Ints, weights: Floats | None = None, **fields: Any
     ) -> Self:
-        """The graph without the edges `removed`, and then with `added`. Both are sets of pairs.
+        """Make a graph with some edges removed, and then others added.
 
-        A weighted graph needs `weights`, one for each of `added`; an edge that is already there
-        keeps its own. `fields` are exchanged too, as by `replace`.
+        Args:
+            added: (A, 2) Pairs in the form of `edges`: distinct, sorted, and smaller node first.
+            removed: (R, 2) Pairs in the same form.
+            weights: (A,) In a weighted graph, the weights of `added`. An edge that is already there
+                keeps its own.
+            **fields: Other new values, as for `replace`.
+
+        Returns:
+            A new graph. This one stays as it is.
         """
         stays = ~pairs.contains(removed, self.edges)
         kept = self.edges[stays]

@@ -68,7 +68,17 @@ class Snapshot:
     def derive(
         self, graph: Graph, step: Step, suffix: str, changes: Sequence[Change] = ()
     ) -> "Snapshot":
-        """The child that `step` makes of this snapshot; `suffix` extends its name."""
+        """Make the snapshot that follows this one in a recipe. `split` and `corrupt` call this.
+
+        Args:
+            graph: The new graph.
+            step: The step that made it.
+            suffix: What to add to the name.
+            changes: The ground truth of what the step changed.
+
+        Returns:
+            A snapshot whose parent is this one.
+        """
         history = {
             "name": f"{self.name}-{suffix}",
             "recipe": (*self.provenance.recipe, step),

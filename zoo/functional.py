@@ -20,7 +20,21 @@ _CACHED_ENTRIES, _LARGEST_BLOCK = 1 << 17, 1 << 26
 
 
 def dropout(x: M, rate: float, training: bool = True) -> M:
-    """Inverted dropout, of a tensor or of the stored entries of the features."""
+    """Inverted dropout, of a tensor or of the stored entries of the features.
+
+    Args:
+        x: A tensor, or a model's `graph.x`, which stays sparse if it is.
+        rate: The probability that an entry is set to 0.
+        training: If false, `x` is returned as it is.
+
+    Returns:
+        A matrix like `x`, whose other entries are divided by 1 − `rate`.
+
+    Example:
+        >>> import torch
+        >>> ng.dropout(torch.ones(1000), 0.5).unique()
+        tensor([0., 2.])
+    """
     if not training or rate == 0:
         return x
     if isinstance(x, SparseMatrix):

@@ -31,6 +31,19 @@ class Model(Trainable):
     selects and a run stores. A saved run is restored by `build` and then loading them.
     On another graph, `build` runs there, all but the `graph_state` is loaded, and `adapt` is
     called. Draw random numbers from torch, which is seeded for the fit.
+
+    Args:
+        settings: An instance of the class's `Settings`. `train` makes it, and the model.
+
+    Example:
+        >>> class OneLayer(ng.Model):
+        ...     def build(self):
+        ...         self.conv = ng.GraphConv(self.graph.num_features, self.graph.num_classes)
+        ...
+        ...     def forward(self, x):
+        ...         return ng.Prediction(self.conv(x, self.graph.gcn_adjacency))
+        >>> ng.train(ng.planted(), OneLayer, epochs=50).metrics["test_accuracy"] > 0.8
+        True
     """
 
     version: ClassVar[int] = 1
@@ -87,7 +100,13 @@ class Model(Trainable):
         """Facts for the run's record, such as a cap that was reached."""
 
     def fit(self, graph: Observed, labels: Tensor, validate: Validator | None) -> None:
-        """Learn from the observed graph. `validate` is None if there is no validation set."""
+        """Learn from the observed graph: `prepare`, and then `learn`.
+
+        Args:
+            graph: The features and the edges.
+            labels: (N,) The training labels, and -1 on every other node.
+            validate: Scores a `Prediction` on the validation set, or is None if there is none.
+        """
         self.prepare(graph, labels)
         self.learn(validate)
 
@@ -98,7 +117,12 @@ class Model(Trainable):
         return prediction
 
     def prepare(self, graph: Observed, labels: Tensor) -> None:
-        """Take the data and build the untrained networks, on the graph's device."""
+        """Take the data and build the untrained networks, on the graph's device.
+
+        Args:
+            graph: The features and the edges.
+            labels: (N,) The training labels, and -1 on every other node.
+        """
         self.graph, self.labels = graph, labels
         self.labelled = (labels >= 0).nonzero().squeeze(1)
         self.targets = labels[self.labelled]
@@ -118,7 +142,10 @@ class Model(Trainable):
             self._as_built = {name: value for name, value in state.items() if name in buffers}
 
     def constant_buffers(self) -> list[str]:
-        """Without a declared `graph_state`, what `build` made and training left as it was."""
+        """The names of the buffers that training left as `build` made them.
+
+        There are none if the model declares its `graph_state`.
+        """
         state, built = self.state_dict(), self._as_built
         return [name for name in built if torch.equal(built[name], state[name])]
 
@@ -133,16 +160,23 @@ class Model(Trainable):
         """Create the networks, and whatever they need from `self.graph`."""
 
     def learn(self, validate: Validator | None) -> None:
-        """Train. A method with stages or alternating steps overrides this and drives `Trainer`."""
+        """Train. A method with stages or alternating steps overrides this and drives `Trainer`.
+
+        Args:
+            validate: Scores a `Prediction` on the validation set, or is None if there is none.
+        """
         train(self, validate, self.optimizers())
 
     def adapt(self) -> None:
         """Recompute the `graph_state` for `self.graph`, a new graph, from what was learned."""
 
     def extend(self, trained: Observed) -> None:
-        """Stand in for `adapt` when `self.graph` is `trained` with nodes appended.
+        """Do the work of `adapt` on a graph that is the training graph with nodes appended.
 
         All state is then loaded as it was trained. Override it where that saves work.
+
+        Args:
+            trained: The training graph. Its nodes are the first of `self.graph`.
         """
         self.adapt()
 
@@ -151,16 +185,29 @@ class Model(Trainable):
         return None
 
     def logits_on(self, edges: Ints, weights: Tensor) -> Tensor:
-        """(N, C) The logits on other edges, with gradients to their weights, for an attack.
+        """Predict on other edges, for an attack.
 
-        `edges` is a set like `graph.edges`, and an edge of weight 0 has no effect.
+        Args:
+            edges: (M, 2) Each undirected edge once, sorted, with the smaller node first.
+            weights: (M,) The edges' weights. An edge of weight 0 has no effect.
+
+        Returns:
+            (N, C) The logits, with gradients to `weights`.
         """
         rewired = self.rewired(edges, weights)
         logits: Tensor = rewired(rewired.encode()).logits
         return logits
 
     def rewired(self, edges: Ints, weights: Tensor) -> Self:
-        """A view of the model whose `graph` has other edges. Its graph state stays as it is."""
+        """View the model on other edges.
+
+        Args:
+            edges: (M, 2) Each undirected edge once, sorted, with the smaller node first.
+            weights: (M,) The edges' weights. An edge of weight 0 has no effect.
+
+        Returns:
+            A model with the same parameters and graph state, whose `graph` has those edges.
+        """
         view = copy.copy(self.eval())
         view.graph = self.graph.with_edges(edges, weights)
         return view
@@ -178,19 +225,48 @@ class Model(Trainable):
         return self.graph.x
 
     def forward(self, encoded: Any) -> Prediction:
-        """The rest of the forward pass."""
+        """The rest of the forward pass.
+
+        Args:
+            encoded: What `encode` returned: by default, the (N, F) features.
+
+        Returns:
+            The logits of every node and, for link prediction, their embeddings.
+        """
         raise NotImplementedError(f"{type(self).__name__} must define forward().")
 
     def loss(self, prediction: Any, epoch: int) -> Tensor:
-        """The objective, given what `forward` returned in training mode."""
+        """The training objective. By default, it is `supervised_loss`.
+
+        Args:
+            prediction: What `forward` returned in training mode.
+            epoch: The epoch, from 0.
+
+        Returns:
+            The scalar to minimise.
+        """
         return self.supervised_loss(prediction.logits)
 
     def supervised_loss(self, logits: Tensor) -> Tensor:
-        """Mean cross-entropy on the training nodes, given logits for all nodes."""
+        """The cross-entropy on the training nodes.
+
+        Args:
+            logits: (N, C) The logits of all nodes.
+
+        Returns:
+            The mean over the training nodes.
+        """
         return cross_entropy(logits.index_select(0, self.labelled), self.targets)
 
     def neighbor_search(self, settings: SearchSettings) -> NeighborSearch:
-        """A nearest-neighbour search that leaves its recall in the run's notes."""
+        """Set up a nearest-neighbour search on the graph's device.
+
+        Args:
+            settings: Settings that have `search` and `search_budget`.
+
+        Returns:
+            A search that leaves its recall in the run's notes.
+        """
         return NeighborSearch(settings, self.graph.device, self.notes)
 
     def node_scores(self) -> Mapping[str, Tensor]:

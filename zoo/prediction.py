@@ -9,7 +9,13 @@ from torch import Tensor
 
 @dataclass(frozen=True)
 class Prediction:
-    """A model's output. A subclass can carry more from `forward` to `loss`."""
+    """A model's output. A subclass can carry more from `forward` to `loss`.
+
+    Example:
+        >>> import torch
+        >>> ng.Prediction(torch.zeros(1, 2)).logits.softmax(1)
+        tensor([[0.5000, 0.5000]])
+    """
 
     logits: Tensor
     """(N, C) Their softmax is the predicted distribution."""

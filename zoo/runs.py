@@ -6,7 +6,6 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -29,12 +28,13 @@ from noisygraph.snapshots.support.outputs import write_folder
 from noisygraph.zoo import fitting
 from noisygraph.zoo.adapter import PYG_PREFIX, stock_pyg_model
 from noisygraph.zoo.checkpoint import Checkpoint, Schema
-from noisygraph.zoo.devices import choose_device, seeded
+from noisygraph.zoo.devices import choose_device
 from noisygraph.zoo.evaluator import evaluate
 from noisygraph.zoo.model import Model, is_built_in
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.record import BUILT_IN, Metrics, Record
 from noisygraph.zoo.registry import ModelLike, code_id, find_model, model_names
+from noisygraph.zoo.run_tables import TABLES, prediction_table, tables_of
 from noisygraph.zoo.settings import Training
 
 if TYPE_CHECKING:
@@ -44,17 +44,6 @@ FORMAT_VERSION = 2
 
 _WEIGHTS = "weights.safetensors"
 _SNAPSHOT = "snapshot"
-_TABLES = ("predictions", "curve", "node_scores", "edge_scores", "training_nodes")
-_CURVE = pa.schema(
-    {
-        "stage": pa.string(),
-        "epoch": pa.int64(),
-        "loss": pa.float64(),
-        "val_score": pa.float64(),
-        "val_loss": pa.float64(),
-        "kept": pa.bool_(),
-    }
-)
 
 
 def fit_and_score(
@@ -105,7 +94,15 @@ class Evaluation:
         return self.table("predictions")
 
     def table(self, name: str) -> "pd.DataFrame":
-        """`predictions`, `curve`, `training_nodes`, or a model's `node_scores` or `edge_scores`."""
+        """Read one of the run's tables.
+
+        Args:
+            name: `predictions`, `curve`, `training_nodes`, or a model's `node_scores` or
+                `edge_scores`.
+
+        Returns:
+            The table, as a pandas `DataFrame`.
+        """
         if name not in self.tables:
             raise unknown_name(f"table of a {self.record.model} run", name, self.tables)
         frame: pd.DataFrame = self.tables[name].to_pandas()
@@ -133,21 +130,18 @@ class Run(Evaluation):
 
     @classmethod
     def of(cls, graph: Graph, record: Record, model: Model, prediction: Prediction) -> Self:
-        keys = pa.array(graph.keys, pa.string())
-        tables = {
-            "predictions": _prediction_table(graph, prediction),
-            "training_nodes": pa.table({"key": keys.take(graph.labelled(Split.TRAIN))}),
-            "curve": pa.Table.from_pylist([vars(epoch) for epoch in model.curve], _CURVE),
-        }
-        with seeded(record.seed, model.graph.device), torch.no_grad():
-            nodes, edges = model.eval().node_scores(), model.edge_scores()
-        if nodes:
-            scores = {name: _numpy(values) for name, values in nodes.items()}
-            tables["node_scores"] = pa.table({"key": keys, **scores})
-        if edges:
-            scores = {name: _numpy(values) for name, values in edges.scores.items()}
-            source, target = (keys.take(_numpy(end)) for end in (edges.source, edges.target))
-            tables["edge_scores"] = pa.table({"source": source, "target": target, **scores})
+        """Make the run of a model that has just been fitted. `train` calls this.
+
+        Args:
+            graph: The graph that it was fitted on.
+            record: Its settings and scores.
+            model: The fitted model.
+            prediction: Its prediction on `graph`.
+
+        Returns:
+            The run.
+        """
+        tables = tables_of(graph, model, prediction, record.seed)
         saved = Checkpoint.of(graph, model, record.seed)
         return cls(record, tables, dict(saved.state), saved.schema, type(model))
 
@@ -170,7 +164,12 @@ class Run(Evaluation):
     def evaluate(
         self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
     ) -> Evaluation:
-        """As `predict`, and with the same arguments, but with the scores too.
+        """Predict as `predict` does, and score the result.
+
+        Args:
+            snapshot: As in `predict`.
+            model: As in `predict`.
+            device: As in `predict`.
 
         Returns:
             The `predictions`, and the `metrics` on the snapshot's test nodes or links.
@@ -188,12 +187,21 @@ class Run(Evaluation):
             metrics={} if record.all_labels else evaluate(snapshot, restored.graph, prediction),
             notes=record.notes | _notes(restored) | self._overlap(snapshot.graph),
         )
-        return Evaluation(record, {"predictions": _prediction_table(snapshot.graph, prediction)})
+        return Evaluation(record, {"predictions": prediction_table(snapshot.graph, prediction)})
 
     def restore(
         self, snapshot: SnapshotLike, *, model: ModelLike | None = None, device: str = "auto"
     ) -> Model:
-        """The fitted model, in evaluation mode, on `snapshot`. Arguments are as in `predict`."""
+        """Rebuild the fitted model on a snapshot.
+
+        Args:
+            snapshot: As in `predict`.
+            model: As in `predict`.
+            device: As in `predict`.
+
+        Returns:
+            The model, in evaluation mode.
+        """
         snapshot, checkpoint = self._load(snapshot), self._checkpoint(model)
         graph = self._as_seen(snapshot.graph)
         if snapshot.content_hash == self.record.content_hash:
@@ -203,10 +211,20 @@ class Run(Evaluation):
     def predict_appended(
         self, trained: Graph, graph: Graph, *, model: ModelLike | None = None, device: str = "auto"
     ) -> "pd.DataFrame":
-        """As `predict`, for `graph`: the training graph `trained`, with nodes appended."""
+        """Predict after new nodes have joined the training graph.
+
+        Args:
+            trained: The training graph.
+            graph: That graph, with nodes appended.
+            model: As in `predict`.
+            device: As in `predict`.
+
+        Returns:
+            A table like `predictions`, for the nodes of `graph`.
+        """
         seen = self._as_seen(trained), self._as_seen(graph)
         extended = self._checkpoint(model).extend(*seen, choose_device(device))
-        table = _prediction_table(graph, fitting.predict(extended, self.record.seed))
+        table = prediction_table(graph, fitting.predict(extended, self.record.seed))
         frame: pd.DataFrame = table.to_pandas()
         return frame
 
@@ -295,7 +313,7 @@ def load_run(run: PathLike, cls: type[Run] = Run) -> Run:
     files, schema = manifest["files"], manifest.get("schema")
     tables = {
         name: pq.ParquetFile(folder / f"{name}.parquet").read()
-        for name in _TABLES
+        for name in TABLES
         if f"{name}.parquet" in files
     }
     return cls(
@@ -312,19 +330,3 @@ def _notes(model: Model) -> dict[str, Any]:
     used = model.reads_edge_weights or graph.weights_were_read
     ignored = graph.edge_weights is not None and not used
     return model.notes | ({"edge_weights": "not used by this model"} if ignored else {})
-
-
-def _prediction_table(graph: Graph, prediction: Prediction) -> pa.Table:
-    names = pa.array(graph.class_names or [None], pa.string())
-    probabilities = _numpy(prediction.logits.softmax(1).T.contiguous())
-    return pa.table(
-        {
-            "key": pa.array(graph.keys, pa.string()),
-            "predicted": names.take(_numpy(prediction.logits.argmax(1))),
-            **{f"p_{name}": probabilities[i] for i, name in enumerate(graph.class_names)},
-        }
-    )
-
-
-def _numpy(values: Tensor) -> np.ndarray:
-    return values.detach().cpu().numpy()

@@ -50,7 +50,15 @@ PositiveCount = Annotated[int, Field(ge=1)]
 
 
 class Training(Settings):
-    """The settings of the shared loop. A model's own settings extend these."""
+    """The settings of the shared training loop. A model's own settings extend these.
+
+    Example:
+        >>> class Settings(ng.Training):
+        ...     hidden: int = 16
+        >>> settings = Settings(epochs=50)
+        >>> settings.epochs, settings.lr, settings.hidden
+        (50, 0.01, 16)
+    """
 
     epochs: Epochs = 200
     patience: Patience = 0
@@ -82,7 +90,18 @@ class SearchSettings(Settings):
 
 @dataclass(frozen=True)
 class Range:
-    """An interval of a search space. A tuple of values is the other kind of entry."""
+    """An interval of a search space. A tuple of values is the other kind of entry.
+
+    Args:
+        low: The smallest value.
+        high: The largest value.
+        log: Sample on a logarithmic scale.
+
+    Example:
+        >>> space = {"lr": ng.Range(0.001, 0.1, log=True)}
+        >>> ng.tune(ng.planted(), "mlp", trials=2, space=space, epochs=5).searched
+        ['lr']
+    """
 
     low: float
     high: float

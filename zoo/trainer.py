@@ -43,16 +43,32 @@ class Trainable(nn.Module):
 
 
 class Trainer:
-    """One stage of training. A model iterates over it, calling `step` and `check` as it needs:
-
-        trainer = Trainer(self, validate)
-        for epoch in trainer:
-            trainer.step(loss, optimizer)
-            trainer.check(self.predict)
+    """One stage of training. A model iterates over its epochs, and calls `step` and `check`.
 
     When the loop ends, the model holds the parameters and buffers of its best check. With no
-    validation set, or with `select="last"`, it keeps the last ones. `schedule` stands in for the
-    model's own `epochs`, `patience` and `select`.
+    validation set, or with `select="last"`, it keeps the last ones.
+
+    Args:
+        model: The model to train.
+        validate: What `Model.learn` was given.
+        schedule: Settings whose `epochs`, `patience` and `select` replace the model's own.
+        stage: The stage's name in the training curve.
+
+    Example:
+        >>> class Logistic(ng.Model):
+        ...     def build(self):
+        ...         self.layer = ng.Linear(self.graph.num_features, self.graph.num_classes)
+        ...
+        ...     def forward(self, x):
+        ...         return ng.Prediction(self.layer(x))
+        ...
+        ...     def learn(self, validate):
+        ...         trainer, optimizers = ng.Trainer(self, validate, stage="own"), self.optimizers()
+        ...         for epoch in trainer:
+        ...             trainer.step(self.loss(self(self.graph.x), epoch), *optimizers)
+        ...             trainer.check(self.predict)
+        >>> ng.train(ng.planted(), Logistic, epochs=3).table("curve").stage.tolist()
+        ['own', 'own', 'own']
     """
 
     def __init__(
@@ -85,9 +101,12 @@ class Trainer:
         load_state(self.model, self._checkpoint)
 
     def step(self, loss: Tensor, *optimizers: Optimizer) -> None:
-        """One update, by optimisers and schedulers. The curve gets the epoch's last loss.
+        """Make one update. The training curve gets the epoch's last loss.
 
-        `ReduceLROnPlateau` watches the latest validation loss, or the score if its mode is "max".
+        Args:
+            loss: The scalar to minimise.
+            *optimizers: Optimisers, and then any schedulers. `ReduceLROnPlateau` watches the latest
+                validation loss, or the score if its mode is "max".
         """
         for optimizer in optimizers:
             if hasattr(optimizer, "zero_grad"):
@@ -101,7 +120,14 @@ class Trainer:
                 optimizer.step(self._latest.value if optimizer.mode == "max" else self._latest.loss)
 
     def check(self, predict: Callable[[], Prediction]) -> bool:
-        """Score `predict()`, called in evaluation mode, and say whether it set a record."""
+        """Score the model on the validation set.
+
+        Args:
+            predict: Gives the model's prediction. It is called in evaluation mode.
+
+        Returns:
+            Whether this is the best epoch so far, whose state is then saved.
+        """
         if self.validate is None:
             return False
         was_training = self.model.training
@@ -115,6 +141,12 @@ class Trainer:
         """Select by a score that the model worked out itself.
 
         Of epochs with the same score the later is kept, but a tie does not reset the patience.
+
+        Args:
+            score: The validation accuracy or AUC, and the validation loss.
+
+        Returns:
+            Whether this is the best epoch so far, whose state is then saved.
         """
         row = self.model.curve[-1]
         row.val_score, row.val_loss = score

@@ -32,7 +32,7 @@ def demo(*, out: PathLike | None = None, force: bool = False) -> dict[str, Any]:
         noisy graph.
 
     Example:
-        >>> ng.demo()["results"][0]["model"]  # doctest: +SKIP
+        >>> ng.demo()["results"][0]["model"]
         'gcn'
     """
     if out is None:

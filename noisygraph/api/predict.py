@@ -47,7 +47,15 @@ class Predicted:
         return f"Predicted({len(self.predictions):,} nodes, {self.metrics})"
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
-        """Write the predictions atomically: as Parquet if `out` ends so, and otherwise as CSV."""
+        """Write the predictions, atomically.
+
+        Args:
+            out: The file to write: Parquet if its name ends in `.parquet`, and otherwise CSV.
+            force: Replace an earlier `out` that noisygraph wrote, unless it was edited.
+
+        Returns:
+            The file.
+        """
         with write_file(out, force=force) as file:
             if file.suffix.lower() == ".parquet":
                 self.predictions.to_parquet(file, index=False)

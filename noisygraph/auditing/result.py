@@ -102,7 +102,15 @@ class Audit:
         }
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
-        """Write the three tables, the CSV files, the page and a manifest, atomically."""
+        """Write the three tables, the CSV files, the page and a manifest, atomically.
+
+        Args:
+            out: The folder to write.
+            force: Replace an earlier audit in `out`, unless it was edited.
+
+        Returns:
+            The folder.
+        """
         tables = {"labels": self.labels, "edges": self.edges, "rows": self.rows}
         with write_folder(out, "audit", force=force) as folder:
             for kind, table in tables.items():

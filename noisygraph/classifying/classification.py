@@ -52,7 +52,15 @@ class Classification:
         return self.figures | self.run.summary()
 
     def save(self, out: PathLike, *, force: bool = False) -> Path:
-        """Write the run with `predictions.csv` and `figures.json`, atomically."""
+        """Write the run with `predictions.csv` and `figures.json`, atomically.
+
+        Args:
+            out: The folder to write.
+            force: Replace an earlier run in `out`, unless it was edited.
+
+        Returns:
+            The folder.
+        """
         files = {
             "predictions.csv": to_csv(self.predictions),
             "figures.json": json.dumps(self.figures, indent=2).encode(),

@@ -26,7 +26,13 @@ from noisygraph.zoo.model import Model
 
 @dataclass(frozen=True)
 class Tuning:
-    """A finished search. It holds no test score."""
+    """A finished search. It holds no test score.
+
+    Example:
+        >>> tuning = ng.tune(ng.planted(), "mlp", trials=2, epochs=5)
+        >>> tuning.best_score >= tuning.default_score
+        True
+    """
 
     model: str
     metric: str

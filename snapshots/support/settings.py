@@ -31,7 +31,14 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> Self:
-        """Validate users' values, which may be strings from the command line."""
+        """Validate users' values, and raise `InputError` for a bad one.
+
+        Args:
+            values: Settings by name. They may be strings from the command line.
+
+        Returns:
+            The settings, with defaults for the rest.
+        """
         named = {name.replace("-", "_"): value for name, value in values.items()}
         for name in named:
             if name not in cls.model_fields:

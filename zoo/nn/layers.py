@@ -17,7 +17,19 @@ _NARROW = 16
 
 
 class Linear(nn.Module):
-    """xW + b, initialised as `torch.nn.Linear` is, or with `glorot` as PyG's layers are."""
+    """xW + b, for dense or sparse x.
+
+    Args:
+        inputs: The width of the input.
+        outputs: The width of the output.
+        bias: Whether to learn b.
+        glorot: Initialise as PyG's layers do, and not as `torch.nn.Linear` does.
+
+    Example:
+        >>> import torch
+        >>> ng.Linear(8, 3)(torch.ones(5, 8)).shape
+        torch.Size([5, 3])
+    """
 
     def __init__(
         self, inputs: int, outputs: int, *, bias: bool = True, glorot: bool = False
@@ -29,7 +41,15 @@ class Linear(nn.Module):
         self.bias = nn.Parameter(start) if bias else None
 
     def forward(self, x: Features, bias: bool = True) -> Tensor:
-        """Without `bias`, the caller adds it after its own linear step, by `add_bias`."""
+        """Apply the layer.
+
+        Args:
+            x: (N, inputs) A tensor, or a model's `graph.x`.
+            bias: If false, b is left out, for `add_bias` to add after a further linear step.
+
+        Returns:
+            (N, outputs) The result, as a dense tensor.
+        """
         weight: Tensor = self.weight
         if isinstance(x, Tensor) and weight.shape[1] < _NARROW:
             weight = weight.T.contiguous().T  # BLAS is five times as fast in this layout.
@@ -40,11 +60,31 @@ class Linear(nn.Module):
         __call__ = forward
 
     def add_bias(self, x: Tensor) -> Tensor:
+        """Add b, if the layer has one.
+
+        Args:
+            x: (N, outputs) A result that was computed without it.
+
+        Returns:
+            (N, outputs) x + b.
+        """
         return x if self.bias is None else x + self.bias
 
 
 class GraphConv(nn.Module):
-    """ÂXW + b (Kipf and Welling), for any propagation matrix Â."""
+    """ÂXW + b (Kipf and Welling), for any propagation matrix Â.
+
+    Args:
+        inputs: The width of the input.
+        outputs: The width of the output.
+        bias: Whether to learn b.
+        glorot: Initialise as PyG's layers do, and not as `torch.nn.Linear` does.
+
+    Example:
+        >>> import torch
+        >>> ng.GraphConv(8, 3)(torch.ones(5, 8), torch.eye(5)).shape
+        torch.Size([5, 3])
+    """
 
     def __init__(
         self, inputs: int, outputs: int, *, bias: bool = True, glorot: bool = True
@@ -53,6 +93,15 @@ class GraphConv(nn.Module):
         self.linear = Linear(inputs, outputs, bias=bias, glorot=glorot)
 
     def forward(self, x: Features, adjacency: Operator) -> Tensor:
+        """Apply the layer.
+
+        Args:
+            x: (N, inputs) A tensor, or a model's `graph.x`.
+            adjacency: (N, N) Â, such as a model's `graph.gcn_adjacency`.
+
+        Returns:
+            (N, outputs) The result, as a dense tensor.
+        """
         if isinstance(adjacency, SparseMatrix):
             propagated = adjacency.constant_product(x)
             if propagated is not None:

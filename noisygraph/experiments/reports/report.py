@@ -37,7 +37,14 @@ _Drawn = list[tuple[Gallery, list["Picture"]]]
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Report:
-    """The tables, charts and tests of one plan. A notebook shows it as Markdown."""
+    """The tables, charts and tests of one plan. A notebook shows it as Markdown.
+
+    Example:
+        >>> plan = {"datasets": "simulated-graph", "models": "label-propagation", "seeds": 2}
+        >>> _ = ng.sweep(plan, out="runs/first", workers=1)
+        >>> ng.report("runs/first").trials.status.tolist()
+        ['done', 'done']
+    """
 
     plan: ResolvedPlan
     _trials: pd.DataFrame
@@ -56,7 +63,7 @@ class Report:
 
     @property
     def trials(self) -> pd.DataFrame:
-        """A row for each planned trial: its place, status, scores, time and settings."""
+        """A row for each planned trial: its condition, model, status, scores, time and settings."""
         return results.public_trials(self._trials, self.measure)
 
     @cached_property
@@ -105,7 +112,7 @@ class Report:
         }
 
     def to_markdown(self) -> str:
-        """All of the tables."""
+        """All of the tables, as Markdown."""
         counts = ", ".join(f"{count:,} {status}" for status, count in self.statuses.items())
         introduction = list(filter(None, [self.plan.about, f"Trials: {counts}."]))
         return markup.to_markdown(self.plan.title, introduction, self.sections)
