@@ -6,12 +6,11 @@ A graph with public splits takes the seed's own. Two classes are scored by ROC A
 """
 
 import argparse
-import tempfile
-from pathlib import Path
 
 from audit import print_means
 
 import noisygraph as ng
+from noisygraph.auditing.cleaning import cleaned
 
 
 def measure(snapshot: ng.Snapshot, rate: float, seed: int) -> dict[str, float | None]:
@@ -19,9 +18,7 @@ def measure(snapshot: ng.Snapshot, rate: float, seed: int) -> dict[str, float | 
     truth = before = ng.split(snapshot, scheme=scheme, seed=seed)
     if rate:
         before = ng.corrupt(truth, noise="fdgn", rate=rate, seed=seed)
-    with tempfile.TemporaryDirectory() as folder:
-        ng.audit(before, seed=seed, clean=Path(folder, "cleaned"))
-        after = ng.load(Path(folder, "cleaned"))
+    after = cleaned(before, seed=seed)
     score = "test_roc_auc" if snapshot.graph.num_classes == 2 else "test_accuracy"
     notes = after.provenance.recipe[-1].notes
     figures = {name: notes[name] for name in ("emptied_rows", "removed_edges", "replaced_labels")}

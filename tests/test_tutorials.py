@@ -11,7 +11,6 @@ import pandas as pd
 import pytest
 
 import noisygraph as ng
-from noisygraph.zoo.models.sieve import Sieve
 
 TUTORIALS = Path(__file__).parents[1] / "docs" / "tutorials"
 
@@ -79,7 +78,6 @@ def test_comparing_a_model(follow):
     assert Path("paper.pdf").exists() or not shutil.which("pdflatex")
 
 
-@pytest.mark.skipif(Sieve.tied_to_graph, reason="Sieve cannot do this yet")
 def test_keeping_a_catalogue_in_order(follow):
     variables, printed = follow("find-wrong-labels")
     suspects, filled, truth = (variables[name] for name in ("suspects", "filled", "truth"))

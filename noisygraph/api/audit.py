@@ -100,6 +100,7 @@ def audit(
         settings=learner.settings.model_dump(mode="json"),
         decisions=decided,
         dropped=dropped,
+        homophilous=found.homophilous,
     )
     if out is not None:
         result.save(out, force=force)

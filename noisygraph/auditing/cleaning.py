@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import scipy.sparse as sp
 from pydantic import JsonValue
+from scipy.stats import binom
 
 from noisygraph.auditing.decisions import Decisions
 from noisygraph.auditing.detection import Findings, detect
@@ -19,6 +20,7 @@ from noisygraph.zoo.models.sieve import Sieve
 
 _OWN_SOURCES = ("shop", "tables", "pyg", "networkx")
 _LABEL_ODDS = 20
+_LEAST_HOMOPHILY, _SIGNIFICANCE = 0.05, 0.01
 
 
 def check_all_labels(snapshot: Snapshot) -> None:
@@ -77,14 +79,17 @@ def clean_snapshot(
     unseen = np.where(correctable, reviewed, graph.labels)
     labels = np.where(visible, _relabelled(seen, found), unseen)
 
-    nodes = np.flatnonzero(found.rows.flags)
+    # Sieve gives homophily the benefit of the doubt. Deleting data takes evidence of it.
+    homophilous = found.homophilous and _shows_homophily(seen)
+    nodes = np.flatnonzero(found.rows.flags & homophilous)
     zeros = as_rows(sp.csr_array((len(nodes), graph.num_features)))
     emptied = graph.replace(features=graph.feature_blocks.replace_rows(nodes, zeros))
-    pruned = emptied.replace(edges=graph.edges[~found.edges.flags])
+    pruned = emptied.replace(edges=graph.edges[~(found.edges.flags & homophilous)])
     stages = graph, emptied, pruned, pruned.replace(labels=labels)
     changes = list(map(Change.between, stages, stages[1:], CLEANING_CAUSES))
     notes: dict[str, JsonValue] = {
         "fitted_on": "all labels" if all_labels else "train and validation labels",
+        "homophilous": homophilous,
         "emptied_rows": len(changes[0].feature_nodes),
         "removed_edges": len(changes[1].removed_edges),
         "replaced_labels": len(changes[2].label_nodes),
@@ -103,6 +108,15 @@ def clean_snapshot(
         portable=False,
     )
     return snapshot.derive(stages[-1], step, "cleaned", changes)
+
+
+def _shows_homophily(graph: Graph) -> bool:
+    """Whether the edges between labelled nodes stay within a class clearly more than by chance."""
+    ends = graph.labels[graph.edges]
+    ends = ends[(ends != UNKNOWN).all(1)]
+    by_chance = np.square(np.bincount(ends.ravel()) / max(ends.size, 1)).sum()
+    least, within = by_chance + _LEAST_HOMOPHILY * (1 - by_chance), ends[:, 0] == ends[:, 1]
+    return bool(binom.sf(within.sum() - 1, len(ends), least) < _SIGNIFICANCE)
 
 
 def _relabelled(graph: Graph, found: Findings) -> Ints:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
+from torch import Tensor
 
 from noisygraph.classifying.cross_validation import Learner
 from noisygraph.snapshots.arrays import Flags, Floats, Ints
@@ -11,6 +11,7 @@ from noisygraph.snapshots.graph import Graph, Split
 from noisygraph.zoo.fitting import train_on_all_labels
 from noisygraph.zoo.metrics import share
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.models.sieve import Sieve
 
 FEWEST_IN_CLASS = 5
 
@@ -24,6 +25,8 @@ class Suspicion:
     flags: Flags
     rate: float | None
     """The estimated share that is wrong, which is the share flagged. None without evidence."""
+    judged: bool = True
+    """If not, every score is 0."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,8 @@ class Findings:
     labels: Suspicion
     edges: Suspicion
     rows: Suspicion
+    homophilous: bool
+    """Whether linked nodes tend to share a class. If not, only the labels are judged."""
 
 
 def detect(
@@ -48,15 +53,17 @@ def detect(
     graph = train_on_all_labels(graph)
     nodes = graph.labelled(Split.TRAIN)
     given = graph.labels[nodes]
-    sieve = learner.as_sieve().fit(graph)
+    by_sieve = probabilities is None and issubclass(learner.model, Sieve)
+    sieve = (learner if by_sieve else learner.brief_sieve()).fit(graph)
     if probabilities is not None:
         probabilities = probabilities[nodes]
     elif len(nodes) > 1:
-        probabilities = learner.held_out(graph, sieve if isinstance(sieve, learner.model) else None)
+        probabilities = learner.held_out(graph, sieve if by_sieve else None)
     else:
         probabilities = np.full((len(nodes), graph.num_classes), 1 / max(graph.num_classes, 1))
     labels = score_labels(probabilities, given, np.isin(nodes, trusted))
-    return Findings(nodes, probabilities, labels, *_score_edges_and_rows(sieve))
+    homophilous = bool(sieve.notes["homophilous"])
+    return Findings(nodes, probabilities, labels, *_edges_and_rows(sieve, homophilous), homophilous)
 
 
 def score_labels(probabilities: Floats, given: Ints, trusted: Flags) -> Suspicion:
@@ -86,12 +93,21 @@ def label_noise_rate(probabilities: Floats, given: Ints) -> float:
     return float((predicted != given)[sure].mean())
 
 
-@torch.no_grad()
-def _score_edges_and_rows(sieve: Model) -> list[Suspicion]:
-    edges = sieve.edge_scores()
-    trusts = edges.scores["trust"] if edges else torch.ones(0), sieve.node_scores()["row_trust"]
-    scores = [_score(trust.cpu().double().numpy(), outcomes=2) for trust in trusts]
-    return [Suspicion(each, each > 0.5, share(each > 0.5)) for each in scores]
+def _edges_and_rows(sieve: Model, homophilous: bool) -> tuple[Suspicion, Suspicion]:
+    """Sieve trusts fully what it does not judge, which is no evidence of a clean graph."""
+    assert isinstance(sieve, Sieve)
+    settings, has_features = sieve.settings, sieve.graph.num_features > 0
+    edges, rows = sieve.edge_scores().scores["trust"], sieve.node_scores()["row_trust"]
+    return (
+        _score_trust(edges, homophilous and settings.judge_edges),
+        _score_trust(rows, homophilous and settings.judge_rows and has_features),
+    )
+
+
+def _score_trust(trust: Tensor, judged: bool) -> Suspicion:
+    scores = _score(trust.cpu().double().numpy(), outcomes=2)
+    flags = scores > 0.5
+    return Suspicion(scores, flags, share(flags) if judged else None, judged)
 
 
 def _score(probability: Floats, outcomes: int) -> Floats:

@@ -3,15 +3,14 @@
 from itertools import pairwise
 
 import numpy as np
-import scipy.sparse as sp
+import torch
 
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Floats, Ints, Rows, as_rows, incidence, scale_rows
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, incidence, scale_rows
 from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
 from noisygraph.zoo.neighbors.search import NeighborSearch
-
-_BUFFER_ENTRIES = 1 << 25
-_BLOCK_ROWS = 256
+from noisygraph.zoo.sparse import Pattern
+from noisygraph.zoo.trust.kernels import pair_dots
 
 
 def unit_features(graph: Graph) -> Rows:
@@ -63,28 +62,12 @@ def strongest_neighbours(graph: Graph, links: Rows, count: int) -> list[Ints]:
 
 def neighbour_overlaps(graph: Graph) -> Floats:
     """(E,) The shared neighbours of each edge's ends, each divided by 1 + its degree."""
-    scale = sp.diags_array(1 / np.sqrt(1 + np.diff(graph.adjacency.indptr)))
-    return row_products(as_rows(graph.adjacency @ scale), graph.edges)
+    rows = graph.adjacency.astype(np.float32)
+    rows.data *= ((1 + np.diff(rows.indptr).astype(np.float32)) ** -0.5)[rows.indices]
+    return edge_dots(graph, rows)
 
 
-def row_products(rows: Rows, ends: Ints) -> Floats:
-    """rows[i] · rows[j] for each pair, in time proportional to the shorter of the two rows.
-
-    A block of the longer rows is written into one long vector, and the shorter rows are shifted
-    to their partners' places in it. One sparse product then gives the block's results.
-    """
-    lengths, width = np.diff(rows.indptr), max(rows.shape[1], 1)
-    long, short = np.where(lengths[ends[:, 0]] >= lengths[ends[:, 1]], ends.T, ends.T[::-1])
-    step = int(np.clip(_BUFFER_ENTRIES // width, 1, _BLOCK_ROWS))
-    starts, order = np.arange(0, rows.shape[0], step), np.argsort(long)
-    buffer, products = np.zeros(step * width, dtype=np.float32), np.zeros(len(ends), np.float32)
-    blocks = np.split(order, np.searchsorted(long[order], starts[1:]))
-    for start, chosen in zip(starts.tolist(), blocks, strict=True):
-        block, partners = rows[start : start + step].tocoo(), rows[short[chosen]]
-        places = block.row * width + block.col
-        shifts = ((long[chosen] - start) * width).astype(np.int32).repeat(np.diff(partners.indptr))
-        shifted = partners.data, partners.indices + shifts, partners.indptr
-        buffer[places] = block.data
-        products[chosen] = sp.csr_array(shifted, shape=(len(chosen), len(buffer))) @ buffer
-        buffer[places] = 0
-    return products
+def edge_dots(graph: Graph, rows: Rows) -> Floats:
+    """(E,) rows[i] · rows[j] for each edge."""
+    first, second = torch.tensor(graph.edges).T
+    return pair_dots(rows, Pattern.from_sorted(first, second, graph.adjacency.shape)).numpy()

@@ -38,13 +38,14 @@ def render_page(audit: "Audit") -> str:
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
     graph, tables = audit.snapshot.graph, {"edges": audit.edges, "rows": audit.rows}
+    judged = [kind for kind in tables if audit.figures[kind]["scored"]]
     return templates.get_template("page.html.jinja").render(
         snapshot=audit.snapshot,
         model=audit.model,
         seed=audit.seed,
         figures=audit.figures,
         warning=audit.warning,
-        sections={kind: _section(table, graph) for kind, table in tables.items() if len(table)},
+        sections={kind: _section(tables[kind], graph) for kind in judged},
         data=_review_data(audit),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

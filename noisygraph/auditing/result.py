@@ -18,6 +18,11 @@ from noisygraph.snapshots.support.outputs import write_folder
 
 FORMAT_VERSION = 1
 
+_UNJUDGED = (
+    "The edges and features were not judged. Linked nodes in this graph do not tend to share a "
+    "class, so a wrong edge or feature row cannot be told from a real one."
+)
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Audit:
@@ -36,6 +41,8 @@ class Audit:
         settings: That model's settings.
         decisions: The reviewer's decisions that were applied before the scoring.
         dropped: The rows of the user's files that were left out.
+        homophilous: Whether linked nodes tend to share a class. If they do not, the edges and
+            the features are not judged.
 
     Example:
         >>> audit = ng.audit(ng.planted(nodes=100, edges=400))
@@ -54,6 +61,7 @@ class Audit:
     settings: dict[str, Any] = field(default_factory=dict)
     decisions: Decisions = field(default_factory=Decisions)
     dropped: tuple[Drop, ...] = ()
+    homophilous: bool = True
 
     def __repr__(self) -> str:
         counts = (f"{each['flagged']:,} {kind}" for kind, each in self.figures.items())
@@ -68,7 +76,11 @@ class Audit:
 
     @property
     def warning(self) -> str | None:
-        """Why the label flags deserve little trust, if they do."""
+        """What the flags cannot be relied on for, if anything."""
+        unjudged = None if self.homophilous else _UNJUDGED
+        return " ".join(filter(None, [self._label_warning(), unjudged])) or None
+
+    def _label_warning(self) -> str | None:
         rate = self.figures["labels"]["estimated_rate"]
         if rate is None:
             return "There are too few labels to flag any."
@@ -96,6 +108,7 @@ class Audit:
             "model": self.model,
             "settings": self.settings,
             **self.figures,
+            "homophilous": self.homophilous,
             "warning": self.warning,
             "decisions": decisions.summary(snapshot.graph) if decisions.files else None,
             "dropped": [drop.model_dump() for drop in self.dropped],

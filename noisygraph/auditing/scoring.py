@@ -18,7 +18,8 @@ def summarise(snapshot: Snapshot, labels: Ints, found: Findings) -> dict[str, Fi
     """
     summary, truth = {}, _really_wrong(snapshot, labels, found)
     for kind, each in (("labels", found.labels), ("edges", found.edges), ("rows", found.rows)):
-        counts: Figures = {"scored": len(each.scores), "flagged": int(each.flags.sum())}
+        scored = len(each.scores) if each.judged else 0
+        counts: Figures = {"scored": scored, "flagged": int(each.flags.sum())}
         checked = against_truth(each, truth[kind]) if truth else {}
         summary[kind] = counts | {"estimated_rate": each.rate} | checked
     return summary
@@ -27,11 +28,12 @@ def summarise(snapshot: Snapshot, labels: Ints, found: Findings) -> dict[str, Fi
 def against_truth(suspicion: Suspicion, wrong: Flags) -> Figures:
     """k is the number that are really wrong. A figure with nothing to be measured on is None."""
     scores, flags, k = suspicion.scores, suspicion.flags, int(wrong.sum())
+    ranked = suspicion.judged and k > 0
     return {
         "true_rate": share(wrong),
-        "auroc": auc(scores[wrong], scores[~wrong]) if 0 < k < len(wrong) else None,
+        "auroc": auc(scores[wrong], scores[~wrong]) if ranked and k < len(wrong) else None,
         "k": k,
-        "precision_at_k": _precision_at(k, scores, wrong) if k else None,
+        "precision_at_k": _precision_at(k, scores, wrong) if ranked else None,
         "flag_precision": share(wrong[flags]),
         "flag_recall": share(flags[wrong]),
     }

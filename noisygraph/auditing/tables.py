@@ -1,6 +1,7 @@
 """The ranked suspects under the user's keys, each with evidence that a person can check."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,12 @@ import pandas as pd
 from noisygraph.auditing.detection import Findings, Suspicion
 from noisygraph.auditing.evidence import (
     class_totals,
+    edge_dots,
     neighbour_overlaps,
-    row_products,
     unit_features,
 )
 from noisygraph.classifying.tables import class_names, display_texts
-from noisygraph.snapshots.arrays import Ints, Strings
+from noisygraph.snapshots.arrays import Ints
 from noisygraph.snapshots.graph import SPLIT_NAMES, Graph
 
 
@@ -40,7 +41,7 @@ def label_table(graph: Graph, found: Findings) -> pd.DataFrame:
 
 
 def edge_and_row_tables(graph: Graph, found: Findings) -> tuple[pd.DataFrame, pd.DataFrame]:
-    cosines = row_products(unit_features(graph), graph.edges)
+    cosines = edge_dots(graph, unit_features(graph))
     first, second = graph.edges.T
     labels = pd.array(class_names(graph, graph.labels), dtype="string")
     edge_evidence = {
@@ -60,7 +61,7 @@ def edge_and_row_tables(graph: Graph, found: Findings) -> tuple[pd.DataFrame, pd
         "neighbour_cosine": totals / np.where(degrees > 0, degrees, np.nan),
         "flagged_edges": flagged,
     }
-    keys = graph.keys
+    keys = pd.array(graph.keys, dtype="string")
     return (
         _ranked({"source": keys[first], "target": keys[second]}, found.edges, edge_evidence),
         _ranked({"key": keys}, found.rows, row_evidence),
@@ -88,7 +89,7 @@ def _commonness(graph: Graph) -> "pd.Series[float]":
 
 
 def _ranked(
-    names: Mapping[str, Strings], suspicion: Suspicion, evidence: Mapping[str, object]
+    names: Mapping[str, Any], suspicion: Suspicion, evidence: Mapping[str, object]
 ) -> pd.DataFrame:
     strings = {name: pd.array(values, dtype="string") for name, values in names.items()}
     table = pd.DataFrame(

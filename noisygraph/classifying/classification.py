@@ -19,6 +19,8 @@ from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.folders import PathLike
 from noisygraph.zoo.fitting import train_on_all_labels
 from noisygraph.zoo.metrics import share
+from noisygraph.zoo.model import Model
+from noisygraph.zoo.models.sieve import Sieve
 from noisygraph.zoo.runs import Run, fit_and_score
 
 
@@ -92,7 +94,7 @@ def classify_snapshot(snapshot: Snapshot, learner: Learner) -> Classification:
         "labelled": int(known.sum()),
         "blank": int((~known).sum()),
         "cross_validated_accuracy": share(correct),
-        "features_alone_accuracy": _features_alone_accuracy(graph, learner),
+        "features_alone_accuracy": _features_alone_accuracy(graph, learner, fitted),
         "largest_class_share": float(np.bincount(graph.labels[known]).max() / known.sum()),
         "labelled_confidence": float(confidence[known].mean()),
         "blank_confidence": None if known.all() else float(confidence[~known].mean()),
@@ -101,13 +103,12 @@ def classify_snapshot(snapshot: Snapshot, learner: Learner) -> Classification:
     return Classification(run, prediction_table(graph, probabilities, graph.class_names), figures)
 
 
-def _features_alone_accuracy(graph: Graph, learner: Learner) -> float | None:
-    """Sieve's cross-validated accuracy without the edges, which takes one fit."""
-    if graph.num_features == 0:
-        return None
-    edgeless = graph.replace(edges=graph.edges[:0])
-    predicted = learner.as_sieve().held_out(edgeless).argmax(1)
-    return share(predicted == graph.labels[graph.labels != UNKNOWN])
+def _features_alone_accuracy(graph: Graph, learner: Learner, fitted: Model) -> float | None:
+    """That of a cross-validated ridge regression, which Sieve notes as it fits."""
+    if not isinstance(fitted, Sieve):
+        fitted = learner.brief_sieve().fit(graph.replace(edges=graph.edges[:0]))
+    accuracy = fitted.notes.get("features_alone_accuracy")
+    return None if accuracy is None else float(accuracy)
 
 
 def _filled_at(

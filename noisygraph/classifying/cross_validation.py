@@ -20,6 +20,7 @@ from noisygraph.zoo.registry import ModelLike, find_model, make_settings
 from noisygraph.zoo.settings import Training
 
 FOLDS = 5
+_NO_NETWORKS = {"epochs": 1, "correct": False}
 
 
 @dataclass(frozen=True)
@@ -39,11 +40,12 @@ class Learner:
         kind = find_model(model)
         return cls(kind, make_settings(kind, settings), check_seed(seed), choose_device(device))
 
-    def as_sieve(self) -> Self:
-        """This learner if its model is Sieve, and otherwise one of Sieve with its defaults."""
-        if issubclass(self.model, Sieve):
-            return self
-        return replace(self, model=Sieve, settings=Sieve.Settings())
+    def brief_sieve(self) -> Self:
+        """Sieve for its trust and its linear view alone, which its networks do not change."""
+        learner = self
+        if not issubclass(self.model, Sieve):
+            learner = replace(self, model=Sieve, settings=Sieve.Settings())
+        return replace(learner, settings=learner.settings.model_copy(update=_NO_NETWORKS))
 
     def fit(self, graph: Graph) -> Model:
         return fitting.fit(graph, self.model, self.settings, self.seed, self.device)

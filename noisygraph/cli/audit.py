@@ -121,6 +121,8 @@ def _print_cleaning(clean: Path | None, notes: Mapping[str, Any]) -> None:
         f"Wrote {clean}: {notes['emptied_rows']:,} feature rows emptied, "
         f"{notes['removed_edges']:,} edges removed, {notes['replaced_labels']:,} labels replaced."
     )
+    if not notes["homophilous"]:
+        print("It keeps every edge and row: its labels do not show that linked nodes are alike.")
     if notes["fitted_on"] == "all labels":
         print("All of its labels took part, so a test score on it is no benchmark score.")
     if withheld := notes.get("corrections_withheld"):

@@ -42,7 +42,7 @@ def classify(
     print(f"Fitted {name} on all {figures['labelled']:,} labels; {figures['blank']:,} are blank.\n")
     accuracies = {
         name: figures["cross_validated_accuracy"],
-        "features alone": figures["features_alone_accuracy"],
+        "features alone (linear)": figures["features_alone_accuracy"],
         "always the largest class": figures["largest_class_share"],
     }
     rows = [(method, percent(accuracy)) for method, accuracy in accuracies.items()]

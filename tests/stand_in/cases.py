@@ -1,4 +1,4 @@
-"""Every model, every noise and the audit, on the stand-in device.
+"""Every model, every noise, the audit and new nodes, on the stand-in device.
 
 `test_stand_in.py` runs this file in a process of its own.
 """
@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Literal, get_args, get_origin
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from torch_geometric.nn import GAT
@@ -132,6 +133,20 @@ def one_epoch(monkeypatch):
 
 def test_the_audit_runs(one_epoch):
     assert len(ng.audit(shop()).labels) == 60
+
+
+@pytest.mark.parametrize("model", ["sieve", "gcn"])
+def test_new_nodes_are_classified_as_the_cpu_does(model, tmp_path):
+    snapshot, nodes, edges = shop(), tmp_path / "nodes.parquet", tmp_path / "edges.csv"
+    graph = snapshot.graph
+    rows = graph.features[:2].toarray().tolist()
+    pd.DataFrame({"id": ["linked", "alone"], "features": rows}).to_parquet(nodes)
+    edges.write_text(f"source,target\nlinked,{graph.keys[0]}\n")
+    result = ng.classify(snapshot, model, epochs=2)
+    assert result.run.record.device == str(DEVICE)
+    there, here = (ng.predict(result, nodes=nodes, edges=edges, device=d) for d in ("cuda", "cpu"))
+    assert list(there.predictions.key) == ["linked", "alone"]
+    pd.testing.assert_frame_equal(there.predictions, here.predictions, atol=1e-4)
 
 
 def _sddmm_on_repeats(there):

@@ -6,6 +6,9 @@ import pytest
 import noisygraph
 from noisygraph.snapshots.provenance import Provenance
 
+QUICK = {"epochs": 5, "correct": False}
+"""Sieve's settings where the labels' scores do not matter."""
+
 
 @pytest.fixture(scope="package")
 def noisy():

@@ -3,18 +3,17 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
-import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import noisygraph
 from noisygraph.auditing.detection import Suspicion, label_noise_rate
-from noisygraph.auditing.evidence import row_products
+from noisygraph.auditing.evidence import edge_dots
 from noisygraph.auditing.scoring import against_truth
 from noisygraph.snapshots.arrays import as_rows
 from noisygraph.snapshots.support.folders import read_manifest
-from noisygraph.zoo.models.sieve import Sieve
+from tests.noisygraph.auditing.conftest import QUICK
 
 KINDS = ("labels", "edges", "rows")
 
@@ -74,6 +73,12 @@ def test_ground_truth_changes_no_score(noisy, audited):
         assert set(blind.figures[kind]) == {"scored", "flagged", "estimated_rate"}
 
 
+def test_edges_and_rows_are_scored_alike_whatever_scores_the_labels(noisy, audited):
+    other = noisygraph.audit(noisy, probabilities=np.full((300, 3), 1 / 3))
+    pd.testing.assert_frame_equal(other.edges, audited[0].edges)
+    pd.testing.assert_frame_equal(other.rows, audited[0].rows)
+
+
 def test_any_model_scores_each_label_without_seeing_it(noisy):
     def scored(snapshot):
         return noisygraph.audit(snapshot, model="gcn", epochs=30).labels.set_index("key")
@@ -88,11 +93,10 @@ def test_any_model_scores_each_label_without_seeing_it(noisy):
 
 
 @pytest.mark.parametrize(("known", "classes"), [(0, 0), (0, 3), (1, 3), (4, 3)])
-@pytest.mark.xfail(Sieve.tied_to_graph, reason="Sieve cannot do this yet")
 def test_edges_and_rows_are_audited_with_few_labels_or_none(noisy, known, classes, tmp_path):
     labels = np.where(np.arange(300) < known, noisy.graph.labels, -1)
     scarce = edited(noisy, labels=labels, class_names=noisy.graph.class_names[:classes])
-    audit = noisygraph.audit(scarce, out=tmp_path / "audit", clean=tmp_path / "cleaned")
+    audit = noisygraph.audit(scarce, out=tmp_path / "audit", clean=tmp_path / "cleaned", **QUICK)
     assert audit.figures["labels"] == {"scored": known, "flagged": 0, "estimated_rate": None}
     wrong = audit.rows.key.isin(noisy.graph.keys[noisy.net_change.feature_nodes])
     assert roc_auc_score(wrong, audit.rows.score) > 0.8
@@ -108,14 +112,23 @@ def test_a_tiny_graph_without_edges(tmp_path):
     assert audit.rows.score.between(0, 1).all()
 
 
-@pytest.mark.xfail(Sieve.tied_to_graph, reason="Sieve cannot do this yet")
 def test_a_graph_without_features_is_audited_by_its_edges(tmp_path):
     clean = noisygraph.planted(nodes=150, edges=900, homophily=0.95)
     labels = np.where(np.arange(150) < 8, (clean.graph.labels + 1) % 3, clean.graph.labels)
     bare = edited(clean, labels=labels, features=as_rows(np.zeros((150, 0))), vocabulary=None)
     audit = noisygraph.audit(bare, out=tmp_path / "audit")
     assert audit.labels.key.head(8).isin(clean.graph.keys[:8]).sum() >= 7
-    assert not audit.rows.flagged.any()
+    assert audit.figures["rows"] == {"scored": 0, "flagged": 0, "estimated_rate": None}
+
+
+def test_a_heterophilous_graph_has_only_its_labels_judged(audited, tmp_path):
+    across = noisygraph.planted(nodes=150, edges=900, homophily=0.05)
+    audit = noisygraph.audit(across, out=tmp_path / "audit", **QUICK)
+    unjudged = {"scored": 0, "flagged": 0, "estimated_rate": None}
+    assert audit.figures["edges"] == audit.figures["rows"] == unjudged
+    assert audit.figures["labels"]["scored"] == 150 and not audit.summary["homophilous"]
+    assert "were not judged" in (tmp_path / "audit" / "audit.html").read_text(encoding="utf-8")
+    assert audited[0].homophilous and audited[0].warning is None
 
 
 def test_the_label_rate_counts_only_the_surer_half_of_each_class():
@@ -140,14 +153,14 @@ def test_a_price_beside_the_words_does_not_drown_them(noisy, audited):
     prices = np.random.default_rng(0).uniform(2, 300, (300, 1))
     features = as_rows(np.hstack([prices, noisy.graph.features.toarray()]))
     priced = dataclasses.replace(noisy, graph=noisy.graph.replace(features=features), changes=())
-    edges = noisygraph.audit(priced).figures["edges"]
+    edges = noisygraph.audit(priced, **QUICK).figures["edges"]
     assert edges["flagged"] == pytest.approx(audited[0].figures["edges"]["flagged"], rel=0.3)
 
 
-@given(st.integers(1, 600), st.integers(0, 9), st.integers(0, 50))
-def test_row_products_are_those_of_the_dense_rows(height, width, count):
-    rng = np.random.default_rng(height)
+@given(st.integers(30, 200), st.integers(0, 9))
+def test_edge_dots_are_those_of_the_dense_rows(height, width):
+    rng, graph = np.random.default_rng(height), noisygraph.planted(nodes=height, edges=height).graph
     dense = rng.normal(size=(height, width)) * (rng.random((height, width)) < 0.4)
-    first, second = ends = rng.integers(height, size=(2, count))
-    products = row_products(sp.csr_array(dense, dtype=np.float32), ends.T)
-    assert products == pytest.approx((dense[first] * dense[second]).sum(1), abs=1e-5)
+    first, second = graph.edges.T
+    expected = (dense[first] * dense[second]).sum(1)
+    assert edge_dots(graph, as_rows(dense)) == pytest.approx(expected, abs=1e-5)

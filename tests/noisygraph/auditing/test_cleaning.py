@@ -6,6 +6,7 @@ import pytest
 import noisygraph
 from noisygraph import Split
 from noisygraph.snapshots.provenance import Provenance, Step
+from tests.noisygraph.auditing.conftest import QUICK
 
 
 @pytest.fixture(scope="module")
@@ -87,13 +88,24 @@ def test_a_cleaning_replays_with_its_settings(tmp_path):
     assert noisygraph.verify(folder, rebuild=True)["rebuilt"]
 
 
+@pytest.mark.parametrize("known", [0, 0.2, 1])
+def test_no_edge_or_row_goes_unless_the_labels_show_homophily(known, tmp_path):
+    across = noisygraph.planted(nodes=150, edges=900, homophily=0.05)
+    labels = np.where(np.arange(150) < 150 * known, across.graph.labels, -1)
+    across = dataclasses.replace(across, graph=across.graph.replace(labels=labels))
+    after = noisygraph.audit(across, clean=tmp_path / "c", all_labels=True, **QUICK).cleaned
+    assert np.array_equal(after.graph.edges, across.graph.edges)
+    assert (after.graph.features != across.graph.features).nnz == 0
+    assert after.provenance.recipe[-1].notes["homophilous"] is False
+
+
 def test_the_cleaned_snapshot_trains(audited):
     assert noisygraph.train(audited[0].cleaned, "gcn", epochs=30).metrics["test_accuracy"] > 0.7
 
 
 def test_held_out_links_stay_as_they_are(tmp_path):
     linked = noisygraph.split(noisygraph.planted(nodes=150, edges=900), scheme="links")
-    noisygraph.audit(noisygraph.corrupt(linked, noise="fdgn"), clean=tmp_path / "cleaned")
+    noisygraph.audit(noisygraph.corrupt(linked, noise="fdgn"), clean=tmp_path / "cleaned", **QUICK)
     cleaned = noisygraph.load(tmp_path / "cleaned")
     assert cleaned.provenance.recipe[-1].notes["removed_edges"] > 0
     for part in ("pairs", "split", "is_edge"):
@@ -101,7 +113,7 @@ def test_held_out_links_stay_as_they_are(tmp_path):
 
 
 def test_cleaning_is_not_taken_for_ground_truth(only_cleaned):
-    assert "auroc" not in noisygraph.audit(only_cleaned).figures["edges"]
+    assert "auroc" not in noisygraph.audit(only_cleaned, **QUICK).figures["edges"]
     assert "test_accuracy_corrupted" not in noisygraph.train(only_cleaned, "mlp", epochs=1).metrics
     later = noisygraph.corrupt(only_cleaned, noise="edges")
     assert np.array_equal(later.clean_graph.edges, only_cleaned.graph.edges)
@@ -145,7 +157,7 @@ def test_a_new_split_is_refused_with_commands_that_work(cli, only_cleaned, tmp_p
     recipe = noisygraph.load("CLEANED").provenance.recipe
     assert [(step.name, step.seed) for step in recipe[1:]] == [("2:2:6", 0), ("audit", 3)]
     (tmp_path / "plan.toml").write_text('datasets = "late"\nsplits = "1:1:8"\nmodels = "mlp"')
-    assert "cannot be split" in cli("sweep", "plan.toml", "--out", "sweep", "--check").err
+    assert "new split" in cli("sweep", "plan.toml", "--out", "sweep", "--check").err
 
 
 def test_a_noise_may_be_called_audit(tmp_path):

@@ -6,7 +6,6 @@ import pytest
 
 import noisygraph as ng
 from noisygraph.classifying.thresholds import lowest_threshold
-from noisygraph.zoo.models.sieve import Sieve
 
 
 def relabelled(snapshot, labels):
@@ -56,7 +55,6 @@ def test_random_labels_are_not_reported_as_learned(whole, settings):
     assert [each["threshold"] for each in figures["thresholds"]] == [None] * 3
 
 
-@pytest.mark.xfail(Sieve.tied_to_graph, reason="Sieve cannot do this yet")
 def test_the_run_never_gives_a_test_score(whole, gaps, classified):
     result, out = classified
     assert ng.load_run(out).record.all_labels and ng.load_run(out).metrics == {}

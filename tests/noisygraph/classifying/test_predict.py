@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 import noisygraph as ng
-from noisygraph.zoo.models.sieve import Sieve
 
 TITLES = {"Tools": "steel rake hoe spade", "Seeds": "tomato basil organic packet"}
 
@@ -29,7 +28,6 @@ def run(tmp_path_factory):
     return out
 
 
-@pytest.mark.xfail(Sieve.tied_to_graph, reason="Sieve cannot do this yet")
 def test_new_products_are_scored_from_their_titles_and_orders(cli, run):
     Path("new.csv").write_text("sku;title\n007;Steel rake\n=b;organic basil\nc;gift\nd;gift\n")
     orders = [f"c{customer},{'cd'[customer % 2]}" for customer in range(8)]
@@ -47,7 +45,6 @@ def test_new_products_are_scored_from_their_titles_and_orders(cli, run):
     )
 
 
-@pytest.mark.xfail(Sieve.tied_to_graph, reason="Sieve cannot do this yet")
 def test_a_run_works_after_its_csv_was_saved_from_a_spreadsheet(cli, run):
     shutil.copytree(run, "run")
     Path("run/predictions.csv").write_text("mine")

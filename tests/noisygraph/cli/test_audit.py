@@ -11,14 +11,15 @@ def dirty(tmp_path):
 
 
 def test_audit_writes_its_folder_and_a_cleaned_snapshot(cli, dirty, tmp_path):
-    summary = cli("audit", "dirty", "--out", "audit", "--clean", "cleaned", "--json").json
+    command = "audit", "dirty", "--out", "audit", "--clean", "cleaned", "--set", "epochs=5"
+    summary = cli(*command, "--json").json
     assert summary["snapshot_hash"] == dirty.content_hash
     assert summary["edges"]["k"] == len(dirty.net_change.added_edges)
     kept = noisygraph.load(tmp_path / "cleaned").graph.num_edges
     assert summary["cleaned"]["removed_edges"] == dirty.graph.num_edges - kept
     assert "--force" in cli("audit", "dirty", "--out", "audit").err
     assert "another --clean" in cli("audit", "dirty", "--out", "new", "--clean", "cleaned").err
-    again = cli("audit", "dirty", "--out", "audit", "--clean", "cleaned", "--force")
+    again = cli(*command, "--force")
     assert f"{summary['edges']['auroc']:.3f}" in again.out and "Wrote cleaned" in again.out
 
 
