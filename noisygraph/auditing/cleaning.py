@@ -19,7 +19,8 @@ from noisygraph.snapshots.truth import Change
 from noisygraph.zoo.models.sieve import Sieve
 
 _OWN_SOURCES = ("shop", "tables", "pyg", "networkx")
-_LABEL_ODDS = 20
+_LABEL_ODDS = 50
+_SURE_EDGE_SCORE = 0.7  # A chance of 0.2 that the edge is real.
 _LEAST_HOMOPHILY, _SIGNIFICANCE = 0.05, 0.01
 
 
@@ -64,7 +65,7 @@ def clean_snapshot(
     probabilities: Floats | None = None,
     found: Findings | None = None,
 ) -> Snapshot:
-    """Empty the flagged rows, remove the flagged edges, and correct the surely wrong labels.
+    """Empty the flagged rows, and remove or correct the surely wrong edges and labels.
 
     `found` is the audit of every label. It serves only if no label has to be hidden.
     """
@@ -84,7 +85,8 @@ def clean_snapshot(
     nodes = np.flatnonzero(found.rows.flags & homophilous)
     zeros = as_rows(sp.csr_array((len(nodes), graph.num_features)))
     emptied = graph.replace(features=graph.feature_blocks.replace_rows(nodes, zeros))
-    pruned = emptied.replace(edges=graph.edges[~(found.edges.flags & homophilous)])
+    removed = (found.edges.scores > _SURE_EDGE_SCORE) & homophilous
+    pruned = emptied.replace(edges=graph.edges[~removed])
     stages = graph, emptied, pruned, pruned.replace(labels=labels)
     changes = list(map(Change.between, stages, stages[1:], CLEANING_CAUSES))
     notes: dict[str, JsonValue] = {

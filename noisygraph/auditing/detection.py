@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-from torch import Tensor
 
 from noisygraph.classifying.cross_validation import Learner
 from noisygraph.snapshots.arrays import Flags, Floats, Ints
-from noisygraph.snapshots.graph import Graph, Split
+from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
 from noisygraph.zoo.fitting import train_on_all_labels
 from noisygraph.zoo.metrics import share
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.models.sieve import Sieve
 
 FEWEST_IN_CLASS = 5
+_ALWAYS_FLAGGED_ODDS = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,19 +62,21 @@ def detect(
     else:
         probabilities = np.full((len(nodes), graph.num_classes), 1 / max(graph.num_classes, 1))
     labels = score_labels(probabilities, given, np.isin(nodes, trusted))
-    homophilous = bool(sieve.notes["homophilous"])
-    return Findings(nodes, probabilities, labels, *_edges_and_rows(sieve, homophilous), homophilous)
+    edges, rows = _edges_and_rows(sieve, graph)
+    return Findings(nodes, probabilities, labels, edges, rows, bool(sieve.notes["homophilous"]))
 
 
 def score_labels(probabilities: Floats, given: Ints, trusted: Flags) -> Suspicion:
-    """Rank the labels, and flag as many as are estimated to be wrong."""
-    scores = _score(probabilities[np.arange(len(given)), given], probabilities.shape[1])
+    """Rank the labels, and flag as many as are estimated to be wrong, and any at long odds."""
+    of_given = probabilities[np.arange(len(given)), given]
+    scores = _score(of_given, probabilities.shape[1])
     flags, common = np.zeros(len(given), dtype=bool), np.bincount(given)[given] >= FEWEST_IN_CLASS
     learnable = len(np.unique(given[common])) > 1
     if learnable:
         wrong = round(label_noise_rate(probabilities[common], given[common]) * common.sum())
         disputed = np.flatnonzero(common & (probabilities.argmax(1) != given))
         flags[disputed[np.argsort(-scores[disputed], kind="stable")[:wrong]]] = True
+        flags |= common & (probabilities.max(1) > _ALWAYS_FLAGGED_ODDS * of_given)
     # Trusted labels leave the list only now, so that a review shortens it and does not refill it.
     scores[trusted], flags[trusted] = 0, False
     return Suspicion(scores, flags, share(flags) if learnable else None)
@@ -93,19 +95,34 @@ def label_noise_rate(probabilities: Floats, given: Ints) -> float:
     return float((predicted != given)[sure].mean())
 
 
-def _edges_and_rows(sieve: Model, homophilous: bool) -> tuple[Suspicion, Suspicion]:
+def weigh_by_labels(trust: Floats, ends: Ints) -> Floats:
+    """Update each edge's trust by whether the (E, 2) labels of its ends agree, by Bayes' rule.
+
+    The trust itself tells how often real edges agree, and how often wrong ones do.
+    """
+    known, agree = (ends != UNKNOWN).all(1), ends[:, 0] == ends[:, 1]
+    real, wrong = ((w[known & agree].sum() + 1) / (w[known].sum() + 2) for w in (trust, 1 - trust))
+    if real <= wrong:
+        return trust
+    weighed = trust * np.select([~known, agree], [1, real / wrong], (1 - real) / (1 - wrong))
+    return weighed / (weighed + (1 - trust))
+
+
+def _edges_and_rows(sieve: Model, graph: Graph) -> tuple[Suspicion, Suspicion]:
     """Sieve trusts fully what it does not judge, which is no evidence of a clean graph."""
     assert isinstance(sieve, Sieve)
-    settings, has_features = sieve.settings, sieve.graph.num_features > 0
-    edges, rows = sieve.edge_scores().scores["trust"], sieve.node_scores()["row_trust"]
+    settings, homophilous = sieve.settings, bool(sieve.notes["homophilous"])
+    trusts = sieve.edge_scores().scores["trust"], sieve.node_scores()["row_trust"]
+    edges, rows = (trust.cpu().double().numpy().clip(0, 1) for trust in trusts)
+    edges = weigh_by_labels(edges, graph.labels[graph.edges])
     return (
         _score_trust(edges, homophilous and settings.judge_edges),
-        _score_trust(rows, homophilous and settings.judge_rows and has_features),
+        _score_trust(rows, homophilous and settings.judge_rows and graph.num_features > 0),
     )
 
 
-def _score_trust(trust: Tensor, judged: bool) -> Suspicion:
-    scores = _score(trust.cpu().double().numpy(), outcomes=2)
+def _score_trust(trust: Floats, judged: bool) -> Suspicion:
+    scores = _score(trust, outcomes=2)
     flags = scores > 0.5
     return Suspicion(scores, flags, share(flags) if judged else None, judged)
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import roc_auc_score
 
 import noisygraph
-from noisygraph.auditing.detection import Suspicion, label_noise_rate
+from noisygraph.auditing.detection import Suspicion, label_noise_rate, score_labels, weigh_by_labels
 from noisygraph.auditing.evidence import edge_dots
 from noisygraph.auditing.scoring import against_truth
 from noisygraph.snapshots.arrays import as_rows
@@ -135,6 +135,20 @@ def test_the_label_rate_counts_only_the_surer_half_of_each_class():
     first = np.array([0.9, 0.8, 0.6, 0.55, 0.01, 0.02, 0.03, 0.04])
     given = np.array([0, 1, 1, 1, 1, 1, 0, 0])
     assert label_noise_rate(np.stack([first, 1 - first], axis=1), given) == 1 / 4
+
+
+def test_a_label_at_long_odds_is_flagged_though_the_surer_half_has_no_error():
+    first = np.array([*[0.9999] * 8, *[0.0001] * 8, 0.999, 0.9])
+    given, nobody = np.repeat([0, 1], [8, 10]), np.zeros(18, dtype=bool)
+    found = score_labels(np.stack([first, 1 - first], axis=1), given, nobody)
+    assert list(np.flatnonzero(found.flags)) == [16]
+
+
+def test_an_edge_gains_trust_where_its_labels_agree():
+    trust = np.array([1, 1, 1, 0, 0, 0, 0.5, 0.5, 0.5])
+    ends = np.array([*[[0, 0]] * 3, *[[0, 1]] * 3, [1, 1], [1, 0], [1, -1]])
+    # Real edges agree at the rate (3.5 + 1) / (4 + 2), and wrong ones at (0.5 + 1) / (4 + 2).
+    assert weigh_by_labels(trust, ends) == pytest.approx([1, 1, 1, 0, 0, 0, 0.75, 0.25, 0.5])
 
 
 def test_tied_scores_share_the_last_places():
