@@ -104,7 +104,8 @@ def test_the_cleaned_snapshot_trains(audited):
 
 
 def test_held_out_links_stay_as_they_are(tmp_path):
-    linked = noisygraph.split(noisygraph.planted(nodes=150, edges=900), scheme="links")
+    clean = noisygraph.planted(nodes=300, edges=1500, features=200, words=20, homophily=0.95)
+    linked = noisygraph.split(clean, scheme="links")
     noisygraph.audit(noisygraph.corrupt(linked, noise="fdgn"), clean=tmp_path / "cleaned", **QUICK)
     cleaned = noisygraph.load(tmp_path / "cleaned")
     assert cleaned.provenance.recipe[-1].notes["removed_edges"] > 0
