@@ -129,8 +129,9 @@ class Sieve(Model):
         similar = self.content.most_similar(self.most_similar.shape[1], search, first=old)
         self.most_similar = torch.cat([self.most_similar, similar])
         self.row_trust = pad(self.row_trust, (0, added), value=1)
-        self.edge_trust = self.trust_of(graph.edges, trained.edges)
-        self.label_trust, self.held_out = self.label_prior(), self.held_out[:0]
+        is_old = torch.as_tensor(graph.edges[:, 1] < old, device=graph.device)
+        self.edge_trust = torch.ones_like(is_old).float().masked_scatter(is_old, self.edge_trust)
+        self.held_out = self.held_out[:0]
         self.diffused = self.trusted().extend_diffusion(self.diffused)
         self.stack.views.links.add_inputs(added)
 
