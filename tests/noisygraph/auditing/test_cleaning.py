@@ -105,7 +105,7 @@ def test_the_cleaned_snapshot_trains(audited):
 
 def test_held_out_links_stay_as_they_are(tmp_path):
     clean = noisygraph.planted(nodes=300, edges=1500, features=200, words=20, homophily=0.95)
-    linked = noisygraph.split(clean, scheme="links")
+    linked = noisygraph.split(noisygraph.split(clean, scheme="4:2:4"), scheme="links")
     noisygraph.audit(noisygraph.corrupt(linked, noise="fdgn"), clean=tmp_path / "cleaned", **QUICK)
     cleaned = noisygraph.load(tmp_path / "cleaned")
     assert cleaned.provenance.recipe[-1].notes["removed_edges"] > 0
