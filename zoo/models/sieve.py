@@ -24,11 +24,12 @@ from noisygraph.zoo.trust.rows import lookalike_count
 
 _MOST_SIMILAR = 24
 _DOUBT_FROM_EDGES = 0.7
+_GRAPH_BUFFERS = "most_similar", "row_trust", "edge_trust", "label_trust", "diffused", "held_out"
 
 
 class Sieve(Model):
-    """Estimate how far to trust each node's features, edge and label, and let several cheap
-    classifiers of the trusted graph vote. It is this project's own method. It has one
+    """Estimate how far to trust each node's features, each edge and each label, and let several
+    cheap classifiers of the trusted graph vote. It is this project's own method. It has one
     configuration, and is told neither the kind of graph nor the kind or rate of the noise.
 
     Features and edges are trusted as far as they differ from random ones. Each view then predicts
@@ -43,10 +44,7 @@ class Sieve(Model):
     reconstructs_edges = True
     needs_features = needs_labels = False
     reads_edge_weights = differentiable_in_edges = True
-    graph_state = (
-        *("most_similar", "row_trust", "edge_trust", "label_trust", "diffused", "held_out"),
-        "stack.views.links",
-    )
+    graph_state = (*_GRAPH_BUFFERS, "stack.views.links")
     search_space = {
         "lr": Range(0.005, 0.05, log=True),
         "weight_decay": Range(0.01, 0.3, log=True),
@@ -75,7 +73,7 @@ class Sieve(Model):
         self.content = Content(self.graph, self.encoder)
         self.is_homophilous = nn.Buffer(torch.tensor(True))
         self.weight_unit = nn.Buffer(torch.tensor(1.0))
-        for name in self.graph_state[:-1]:
+        for name in _GRAPH_BUFFERS:
             self.register_buffer(name, torch.zeros(0))
 
     @torch.no_grad()
@@ -176,7 +174,7 @@ class Sieve(Model):
         return trusted
 
     def further_rounds(self, trusted: TrustedGraph) -> range:
-        """With many labels on a graph that looks clean, they would only cost time."""
+        """The rounds of trust after the first. With many labels, a clean graph needs none."""
         wanted = trusted.is_noisy or len(self.labelled) < FEW_LABELS
         possible = self.is_homophilous and not self.content.is_empty
         return range(1, self.settings.rounds if wanted and possible else 1)

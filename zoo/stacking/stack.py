@@ -25,7 +25,7 @@ _TENSORS_AT_ONCE = 22
 _LINEAR = Training(epochs=80)
 _LABELS_FOR_CORRECTOR = 100
 _INPUT_LENGTH = 4.0
-_BY_LINKS = 0.7
+_BY_LINKS = 0.7  # The share of the feared wrong labels that follow the edges.
 _USUAL_EDGE_NOISE, _LABELS_PER_WRONG_NODE = 0.05, 0.75
 _MAIN_WITHOUT_EDGES = {"features": 0.5, "network": 0.5}
 _MAIN_SIMPLE = {"features": 0.5, "neighbours' features": 0.25, "propagated labels": 0.25}
@@ -39,6 +39,7 @@ class Stack(nn.Module):
     """(C,) The classes' shares of the training labels."""
     shares: Tensor
     """(C,) Their estimated shares of the graph."""
+    had_edges: Tensor
     linear_share: Tensor
     correction: Tensor
     """How much of the corrector's change is taken, from 0 to 1."""
@@ -53,7 +54,7 @@ class Stack(nn.Module):
         self.scales, self.corrector = Scales(), Corrector()
         self.label_shares, self.shares = nn.Buffer(torch.zeros(0)), nn.Buffer(torch.zeros(0))
         self.linear_share, self.correction = nn.Buffer(torch.zeros(())), nn.Buffer(torch.zeros(()))
-        self.temperatures = nn.Buffer(torch.ones(2))
+        self.temperatures, self.had_edges = nn.Buffer(torch.ones(2)), nn.Buffer(torch.tensor(True))
         self.notes: dict[str, str | float] = {}
 
     @property
@@ -85,14 +86,14 @@ class Stack(nn.Module):
         """
         settings, weights = self.settings, folds.known * prior[:, None]
         self.label_shares, context = folds.shares, _context(graph, folds)
+        self.had_edges.fill_(len(graph.edges.pattern) > 0)
         self.views.fit_features(graph, folds, weights, settings.penalty)
         self.views.fit_links(graph, folds, weights, settings.penalty)
         views = self.views(graph, folds.labels(weights), folds.shares)
         likelihood, calibration = self._likelihoods(graph, folds, prior, views["links"])
         if graph.content.is_empty:
-            votes = self.vote.fit(views, context, likelihood, _MAIN_WITHOUT_FEATURES)(
-                views, context
-            )
+            self.vote.fit(views, context, likelihood, _MAIN_WITHOUT_FEATURES)
+            votes = self.vote(views, context)
             self.shares = graph_shares(votes, folds)
             lonely = folds.shares.log().expand_as(folds.given)
         else:
@@ -107,7 +108,8 @@ class Stack(nn.Module):
             self.shares = training.shares
             views |= self._self_trained_views(training)
             del training
-            votes = self.vote.fit(views, context, likelihood, {"smoothed": 1})(views, context)
+            self.vote.fit(views, context, likelihood, {"smoothed": 1})
+            votes = self.vote(views, context)
             alone = self._views_without_edges(graph, views), context[:, 2:]
             self.vote_without_edges.fit(*alone, likelihood, _MAIN_WITHOUT_EDGES)
             lonely = folds.held_out(self.vote_without_edges(*alone))
@@ -123,7 +125,7 @@ class Stack(nn.Module):
         self.views.links.keep_last_copy()
         self.notes["views"] = _describe(views, self.vote.log_weights.exp())
         self.notes["correction"] = float(self.correction)
-        return self._calibrated(held_out, lonely, _is_isolated(graph)[folds.nodes])
+        return self._calibrated(held_out, lonely, self._is_isolated(graph)[folds.nodes])
 
     def adapt(self, graph: TrustedGraph, labels: Tensor, prior: Tensor) -> None:
         """Refit the one view that has a weight for each node."""
@@ -140,7 +142,7 @@ class Stack(nn.Module):
             return Prediction(logits, self.inputs(graph, diffused))
         folds = self._all_labels(labels)
         views = self.views(graph, folds.labels(prior[:, None]), self.label_shares)
-        context, isolated = _context(graph, folds), _is_isolated(graph)
+        context, isolated = _context(graph, folds), self._is_isolated(graph)
         lonely, embedding = self.label_shares.log(), None
         if not graph.content.is_empty:
             training = self.self_training(graph, diffused, folds, prior)
@@ -211,7 +213,7 @@ class Stack(nn.Module):
         training.teach(training.smoothed(self.linear.probabilities(training.inputs)))
 
     def _start_from_vote(self, training: SelfTraining, votes: Tensor) -> None:
-        """Many labels: they are those of a vote among the simple views."""
+        """Many labels: the first pseudo-labels come from a vote among the simple views."""
         folds = training.folds
         training.shares = graph_shares(votes, folds)
         taught = softmax(votes + (training.shares / folds.shares).log())
@@ -248,6 +250,10 @@ class Stack(nn.Module):
         self.correction.fill_(min(max(gain.mean / gain.error - 0.5, 0), 1))
         return self.correction * self.corrector.held_out(around, folds.hidden)
 
+    def _is_isolated(self, graph: TrustedGraph) -> Tensor:
+        """If the training graph had no edge, the main vote was made for such nodes."""
+        return (graph.degrees == 0) & self.had_edges
+
     def _calibrated(self, logits: Tensor, lonely: Tensor, isolated: Tensor) -> Tensor:
         with_edges, without = self.temperatures
         return torch.where(isolated[:, None], lonely * without, logits * with_edges)
@@ -269,11 +275,6 @@ def _context(graph: TrustedGraph, folds: Folds) -> Tensor:
     known = graph.row_trust.new_zeros(folds.num_nodes, 1).index_fill_(0, folds.nodes, 1)
     sizes = torch.stack([graph.degrees, (graph.edges @ known)[:, 0]], 1).log1p()
     return torch.cat([sizes, graph.row_trust[:, None]], 1)
-
-
-def _is_isolated(graph: TrustedGraph) -> Tensor:
-    """In a graph without any edge the main vote was fitted on such nodes, so none counts."""
-    return (graph.degrees == 0) & (len(graph.edges.pattern) > 0)
 
 
 def _describe(views: Views, weights: Tensor) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -74,7 +74,7 @@ class Vote(nn.Module):
 
     def fit(
         self, views: Views, context: Tensor, likelihood: Likelihood, main: Mapping[str, float]
-    ) -> Self:
+    ) -> None:
         """Start from the `main` views' weights. The others must earn theirs on the labels."""
         folds, device = likelihood.folds, context.device
         chosen, log_shares = folds.hidden[:_MOST_FITTED], folds.shares.log()
@@ -104,7 +104,6 @@ class Vote(nn.Module):
         kinds = context.shape[1]
         shapes = [(len(views),), (), (), (kinds, len(views)), (kinds, 1), ()]
         assign(_Free(*_minimise(loss, shapes, device, len(chosen))))
-        return self
 
     def forward(self, views: Views, context: Tensor) -> Tensor:
         """(N, copies, C) logits, from the views in the order of the fit."""

@@ -92,7 +92,7 @@ def test_nodes_without_edges_are_calibrated_though_all_training_nodes_had_edges(
     graph = half_labelled(ng.planted(nodes=3000, edges=20_000, classes=5, words=3).graph)
     model, with_edges = fitted(graph)
     test = graph.split == ng.Split.TEST
-    cut = graph.replace(edges=graph.edges[~test[graph.edges].any(1)])
+    cut = graph.replace(edges=graph.edges[:0])
     without = fitting.predict(fitting.transfer(model, graph, cut, 0), 0).logits.softmax(1).numpy()
     assert 0.4 < accuracy(graph, without) < accuracy(graph, with_edges) - 0.1
     assert without[test].max(1).mean() == pytest.approx(accuracy(graph, without), abs=0.05)

@@ -24,7 +24,8 @@ def test_the_vote_finds_the_weights_of_bayes_rule():
     views = {"a": evidence(classes, 1), "b": evidence(classes, 1.2) / 2}
     views["noise"] = evidence(classes.roll(1), 1)
     likelihood = Likelihood(folds, torch.ones(5000), 0, torch.ones(5000))
-    vote = Vote().fit(views, torch.randn(5000, 1), likelihood, {"a": 1})
+    vote = Vote()
+    vote.fit(views, torch.randn(5000, 1), likelihood, {"a": 1})
     assert vote.log_weights.exp().tolist() == pytest.approx([1, 2, 0], abs=0.15)
     overconfident = 3 * folds.held_out(views["a"], folds.hidden)
     assert likelihood.temperature(overconfident, folds.hidden) == pytest.approx(1 / 3, abs=0.04)
