@@ -50,7 +50,7 @@ class RawGraph:
     lists_both_directions: bool = False
     """Whether the format writes an undirected edge twice, so that a reverse is no dropped row."""
     features: Any = None
-    """(N, F) An array, a SciPy matrix or `FeatureBlocks`. None gives one-hot rows."""
+    """(N, F) An array, a SciPy matrix or `FeatureBlocks`. None gives one-hot features."""
     vocabulary: Sequence[str] | None = None
     labels: Labels | None = None
     public_splits: GivenSplits | None = None
@@ -82,7 +82,7 @@ def assemble(
 ) -> Snapshot:
     """The clean snapshot of `raw`, whose recipe is `build SOURCE` with these settings.
 
-    Seed i takes public split i, counting round. Without a split, the seed draws one.
+    Seed i takes public split i, modulo their number. Without a split, the seed draws one.
     """
     seed = check_seed(seed)
     keys = distinct_names(raw.keys, "nodes")

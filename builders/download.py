@@ -44,7 +44,7 @@ def download_source(name: str, raw: Path, mirror: str | None, retries: int) -> l
         path = raw / file
         if not path.is_file():
             _fetch(fetcher, path)
-        elif checksum(path) != sha256 if sha256 else not _is_of_its_kind(path, file):
+        elif checksum(path) != sha256 if sha256 else not _is_valid_archive(path, file):
             raise InputError(
                 f"{path} is there, but it is not the published file. "
                 "Move it away, and download again."
@@ -55,7 +55,7 @@ def download_source(name: str, raw: Path, mirror: str | None, retries: int) -> l
 def _fetch(fetcher: pooch.Pooch, path: Path) -> None:
     def receive(address: str, scratch: str, _: object) -> None:
         _receive(address, Path(scratch), path.name)
-        if not _is_of_its_kind(Path(scratch), path.name):
+        if not _is_valid_archive(Path(scratch), path.name):
             raise _FinalError(
                 f"the server sent a web page or something else that is no whole {path.suffix} file"
             )
@@ -91,8 +91,8 @@ def _receive(address: str, scratch: Path, name: str) -> None:
                 advance(stream.write(chunk))
 
 
-def _is_of_its_kind(file: Path, name: str) -> bool:
-    """Whether a file is whole, and what `name` says. Files of other kinds all have checksums."""
+def _is_valid_archive(file: Path, name: str) -> bool:
+    """Whether a file is a whole archive of the kind in `name`. Other kinds have checksums."""
     try:
         if name.endswith(".npz"):
             with zipfile.ZipFile(file) as archive:

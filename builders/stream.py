@@ -40,7 +40,7 @@ def read_start(file: Path, size: int) -> bytes:
 
 
 def blocks(file: Path, advance: Callable[[float], None]) -> Iterator[bytes]:
-    """The content in blocks that each end a line. `advance` hears of the file's bytes read."""
+    """The content in blocks that each end a line. `advance` is called with the bytes read."""
     with unpacked(file) as (stream, position):
         done = 0
         while block := stream.read(BLOCK_BYTES):

@@ -21,7 +21,7 @@ from noisygraph.builders.text import (
     normalised,
     presence,
     strip_markup,
-    word_finder,
+    word_tokenizer,
 )
 from noisygraph.snapshots.arrays import Ints, Rows, as_rows, incidence
 from noisygraph.snapshots.support.memory import require_memory
@@ -117,8 +117,8 @@ class _Tokens:
         self, least: int, stop_words: bool, stem: bool
     ) -> Iterator[tuple[pa.Array, Presence]]:
         """For each kind of term, the names that `least` texts have, and the texts' rows."""
-        finder = word_finder(stop_words, stem, shortest=1)
-        of_token = pa.array(map(finder, self.distinct), pa.list_(pa.string()))
+        tokenize = word_tokenizer(stop_words, stem, shortest=1)
+        of_token = pa.array(map(tokenize, self.distinct), pa.list_(pa.string()))
         words = of_token.flatten().dictionary_encode()
         numbered = pa.LargeListArray.from_arrays(of_token.offsets, words.indices)
         in_order = numbered.take(self.sequence)

@@ -116,7 +116,7 @@ def _find_words(
     Arrow cuts the texts at white space, so Python seldom sees the same piece twice.
     """
     found: dict[str, int] = {}
-    words_of = word_finder(stop_words, stem, shortest=2)
+    words_of = word_tokenizer(stop_words, stem, shortest=2)
 
     @lru_cache(_REMEMBERED_PIECES)
     def numbers_of(piece: str) -> tuple[int, ...]:
@@ -140,7 +140,7 @@ def _find_words(
     return found, batches, marked_up
 
 
-def word_finder(stop_words: bool, stem: bool, shortest: int) -> Callable[[str], list[str]]:
+def word_tokenizer(stop_words: bool, stem: bool, shortest: int) -> Callable[[str], list[str]]:
     """The function that lists a text's words of at least `shortest` characters.
 
     `stop_words` leaves out scikit-learn's English list; `stem` applies the English Snowball

@@ -31,7 +31,7 @@ class LinearGCN(GCN):
         return self.network.output(self.network.first(x, adjacency), adjacency)
 
     def encode(self) -> None:
-        """Nothing comes before the features' dropout."""
+        """The features alone, since dropout is the first step."""
 
 
 def torch_seed(rng: np.random.Generator) -> int:

@@ -26,7 +26,7 @@ def as_rows(matrix: Any) -> Rows:
 
 
 def _from_dense(matrix: NDArray[np.float32]) -> Rows:
-    """SciPy's own conversion makes two 64-bit coordinates for every entry."""
+    """Convert without the two 64-bit coordinates that SciPy would make for every entry."""
     stored = matrix != 0
     kind = np.int32 if matrix.size < 2**31 else np.int64
     offsets = np.concatenate([[0], stored.sum(axis=1)]).cumsum(dtype=kind)
@@ -35,7 +35,7 @@ def _from_dense(matrix: NDArray[np.float32]) -> Rows:
 
 
 def incidence(rows: Ints, columns: Ints, shape: tuple[int, int] | None = None) -> Rows:
-    """The 0/1 matrix that has those entries, which may repeat. By default, it just holds them."""
+    """The 0/1 matrix with those entries, which may repeat. By default, the smallest that fits."""
     shape = shape or (int(rows.max(initial=-1)) + 1, int(columns.max(initial=-1)) + 1)
     kind: type[np.signedinteger[Any]] = np.int32 if max(shape) < 2**31 else np.int64
     entries = np.ones(len(rows), dtype=bool), (rows.astype(kind), columns.astype(kind))

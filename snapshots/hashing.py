@@ -82,7 +82,7 @@ def _rows(name: str, rows: Rows) -> Iterator[_Part]:
 
 
 def _features(blocks: FeatureBlocks) -> Iterator[_Part]:
-    """As one CSR matrix, which is never made whole."""
+    """The parts of the features as one CSR matrix, which is read in chunks and never built."""
     if blocks.dense.size == 0:
         return _rows("features", blocks.sparse)
     offsets = np.concatenate([[0], blocks.row_counts().cumsum()])

@@ -52,7 +52,7 @@ class Snapshot:
 
     @cached_property
     def content_hash(self) -> str:
-        """SHA-256 of the data. The recipe and the private reviewer table are outside it."""
+        """SHA-256 of the data. The recipe and the private fields are outside it."""
         return content_hash(self.graph, self.changes)
 
     @cached_property

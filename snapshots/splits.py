@@ -54,7 +54,7 @@ def apportion(total: int | np.integer, ratio: Ratio) -> Ints:
     """Three sizes that add up to `total`. No part with a share is empty, if that can be helped."""
     ends = np.rint(total * np.cumsum(ratio) / sum(ratio)).astype(np.int64)
     sizes: Ints = np.diff(ends, prepend=0)
-    for part in (Split.TRAIN, Split.TEST, Split.VAL):  # In order of need.
+    for part in (Split.TRAIN, Split.TEST, Split.VAL):  # The most important part first.
         donor = sizes.argmax()
         if ratio[part] and not sizes[part] and sizes[donor] > (part != Split.TRAIN):
             sizes[donor] -= 1

@@ -133,7 +133,7 @@ def _read(folder: Path, manifest: dict[str, Any]) -> Snapshot:
 
 
 def _read_table(file: Path) -> pa.Table:
-    """In batches, since decoding a column of lists at once takes several times its size."""
+    """Read in batches, since decoding a column of lists at once takes several times its size."""
     with pq.ParquetFile(file, buffer_size=_BUFFER_BYTES) as stored:
         skipped = FEATURE_COLUMNS if file.stem == "nodes" else ()
         schema = pa.schema(field for field in stored.schema_arrow if field.name not in skipped)
@@ -146,4 +146,6 @@ def _read_features(file: Path, width: int, dense_width: int) -> FeatureBlocks:
         batches = stored.iter_batches(_ROWS_PER_BATCH, columns=FEATURE_COLUMNS)
         chunks = (rows_of(pa.table(batch), width) for batch in batches)
         blocks = FeatureBlocks.from_chunks(chunks, stored.metadata.num_rows, dense_width)
-    return FeatureBlocks.of(blocks if dense_width else blocks.sparse)  # Format 1 states no cut.
+    return FeatureBlocks.of(
+        blocks if dense_width else blocks.sparse
+    )  # Format 1 has no dense_width.

@@ -80,7 +80,7 @@ def shows_baskets(history: Provenance) -> bool:
 
 
 def _edges_of_one_buyer(graph: Graph, cap: JsonValue) -> Ints:
-    """Held-out edges are among them. A buyer of more than `cap` products linked none."""
+    """The edges, held-out ones too, with one shared buyer. Buyers over `cap` do not count."""
     if graph.purchases is None:
         raise InputError(
             "The snapshot has no purchases.parquet to count buyers in. Build it again."

@@ -26,9 +26,9 @@ class Conditioning:
     """One value for each feature column. Networks get `features · scales · gains − means`."""
 
     scales: Floats
-    """They bring a wild column to a standard deviation of 1, for every use of the features."""
+    """They give a badly scaled column a standard deviation of 1, for every use of the features."""
     gains: Floats
-    """They lengthen a faint embedding as a whole, and hold the IDF of a large vocabulary."""
+    """They scale up a low-variance embedding as a whole, and hold a large vocabulary's IDF."""
     means: Floats
     numeric: Flags
     """The columns that are measurements: not 0/1, and seldom 0."""
@@ -43,13 +43,13 @@ class Conditioning:
         gains = np.ones(len(means))
         # A constant column has only its size to be judged by.
         spreads = np.where(spreads > 1e-6 * np.abs(means), spreads, np.abs(means))
-        wild = spreads > _LARGEST_SPREAD
+        badly_scaled = spreads > _LARGEST_SPREAD
         if numeric.sum() < _NARROWEST_EMBEDDING:
-            wild |= numeric & (spreads < _SMALLEST_SPREAD)
+            badly_scaled |= numeric & (spreads < _SMALLEST_SPREAD)
         else:  # Alone, a dead dimension would be blown up into noise.
-            gains[numeric & ~wild] = _EMBEDDING_SPREAD / np.median(spreads[numeric])
+            gains[numeric & ~badly_scaled] = _EMBEDDING_SPREAD / np.median(spreads[numeric])
             gains = np.minimum(gains, _LARGEST_SPREAD / spreads.clip(min=1e-30)).clip(min=1)
-        scales = 1 / np.where(wild, spreads.clip(min=1e-30), 1)
+        scales = 1 / np.where(badly_scaled, spreads.clip(min=1e-30), 1)
         words = binary & (np.count_nonzero(binary & (fill > 0)) > _LARGEST_PLAIN_VOCABULARY)
         gains[words] = 1 + np.log((1 + graph.num_nodes) / (1 + graph.num_nodes * fill[words]))
         means = np.where(words, 0, means * scales * gains)

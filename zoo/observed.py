@@ -51,7 +51,7 @@ class Observed:
 
     @cached_property
     def blocks(self) -> FeatureBlocks:
-        """The features with wild columns scaled, and none centred: sparse columns, then dense."""
+        """The features after scaling and before centring: sparse columns, then dense ones."""
         blocks = FeatureBlocks.of(self.given)
         return self.conditioning.scale(blocks) if self.conditioning else blocks
 

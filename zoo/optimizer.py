@@ -20,14 +20,8 @@ class Adam(torch.optim.Optimizer):
     The stock methods import torch's compiler on first use, which takes longer than fitting a GCN.
     """
 
-    def __init__(
-        self,
-        parameters: Iterable[Tensor],
-        lr: float,
-        weight_decay: float = 0.0,
-        betas: tuple[float, float] = (0.9, 0.999),
-    ) -> None:
-        defaults = {"lr": lr, "weight_decay": weight_decay, "betas": betas}
+    def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float = 0.0) -> None:
+        defaults = {"lr": lr, "weight_decay": weight_decay, "betas": (0.9, 0.999)}
         super().__init__([{"params": list(parameters)}], defaults)
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:

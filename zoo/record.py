@@ -20,14 +20,14 @@ class Record:
     device: str | None = None
     metrics: Metrics = field(default_factory=dict)
     epochs: int = 0
-    """As run, in the last stage."""
+    """The number of epochs that the last stage ran."""
     fit_seconds: float | None = None
-    """Preparation, training, selection and the prediction."""
+    """The time of preparation, training, selection and the prediction."""
     notes: dict[str, Any] = field(default_factory=dict)
     version: int = 1
     """The model's `version`."""
     code: str | None = None
-    """`BUILT_IN`, the fingerprint of a user's code, or None if that could not be pinned down."""
+    """`BUILT_IN`, the fingerprint of a user's code, or None if no file identifies that code."""
     conditioning: dict[str, int] = field(default_factory=dict)
     """How many feature columns were scaled, centred and so on before the model saw them."""
     all_labels: bool = False

@@ -36,11 +36,11 @@ LearningRate = Annotated[float, Field(gt=0, description="The learning rate.")]
 WeightDecay = Annotated[float, Field(ge=0, description="Coupled L2 decay.")]
 Dropout = Annotated[float, Field(ge=0, lt=1, description="The dropout rate.")]
 Width = Annotated[int, Field(ge=1, le=16384, description="The hidden width.")]
-Normalise = Annotated[bool, Field(description="Scale each feature row to sum to 1.")]
+Normalise = Annotated[bool, Field(description="Scale each node's features to sum to 1.")]
 AutoNormalise = Annotated[
     Auto[bool],
     Field(
-        description="Scale each feature row to sum to 1. With auto, do so unless the mean row has "
+        description="Scale each node's features to sum to 1. With auto, do so unless nodes average "
         f"over {MOST_SPARSE_ROW_ENTRIES} non-zeros."
     ),
 ]
@@ -66,7 +66,7 @@ class Training(Settings):
     lr: LearningRate = 0.01
     weight_decay: WeightDecay = 5e-4
     conditioning: bool = Field(True, exclude_if=bool)
-    """Put wild feature columns on one scale, and centre dense ones."""
+    """Standardise badly scaled feature columns, and centre dense ones."""
 
 
 LARGEST_EXACT_SEARCH = 30_000

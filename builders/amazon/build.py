@@ -108,7 +108,7 @@ def _origins(shop: Shop, found: CoPurchases, display: str | None) -> Origins:
     reviews, products = shop.reviews, shop.products
     used = products.product, products.category, display, *found.product_texts
     unread = {
-        name: found.objections.get(name) for name in products.records.fields if name not in used
+        name: found.unread_reasons.get(name) for name in products.records.fields if name not in used
     }
     for name in reviews.records.fields:
         if name not in (reviews.product, reviews.reviewer, *found.review_texts):

@@ -10,7 +10,7 @@ import scipy.sparse as sp
 
 from noisygraph.builders.amazon.categories import category_path
 from noisygraph.builders.amazon.fields import ProductFields, choose_text
-from noisygraph.builders.amazon.filters import Kept
+from noisygraph.builders.amazon.filters import KeptReviews
 from noisygraph.builders.amazon.inputs import Products
 from noisygraph.builders.amazon.purchases import Baskets, order_by_content, reviewers_per_word
 from noisygraph.builders.amazon.settings import ShopRecipe
@@ -77,7 +77,7 @@ def catalogue_graph(shop: Shop, recipe: ShopRecipe) -> CoPurchases:
         features=features,
         product_texts=inputs.texts,
         review_texts=review_texts,
-        objections=inputs.unread,
+        unread_reasons=inputs.unread,
         chosen={"min_shared": min_shared, "reviewer_cap": cap},
     )
 
@@ -120,7 +120,7 @@ def _choose_texts(products: Products, category: str, candidates: tuple[str, ...]
     return inputs
 
 
-def _filter(kept: Kept, products: Products, recipe: ShopRecipe) -> Ints:
+def _filter(kept: KeptReviews, products: Products, recipe: ShopRecipe) -> Ints:
     """Drop what the user asked to drop. Returns the remaining products."""
     kept.drop_repeats()
     is_rare = is_minor = np.zeros(len(products.keys), dtype=bool)
@@ -140,7 +140,7 @@ def _filter(kept: Kept, products: Products, recipe: ShopRecipe) -> Ints:
 
 
 def _with_reviews(
-    own: pa.ChunkedArray | None, kept: Kept, node: Ints, num_nodes: int, recipe: ShopRecipe
+    own: pa.ChunkedArray | None, kept: KeptReviews, node: Ints, num_nodes: int, recipe: ShopRecipe
 ) -> Features:
     reviews = kept.text.load()
     features = make_features({}, texts_by_node(own, reviews, node, num_nodes), recipe)

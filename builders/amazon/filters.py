@@ -17,7 +17,7 @@ from noisygraph.snapshots.support.errors import InputError
 
 
 @dataclass
-class Kept:
+class KeptReviews:
     """The reviews that have passed so far, in the file's order, and a count of all others."""
 
     product: Ints
@@ -33,7 +33,7 @@ class Kept:
     @classmethod
     def joined(
         cls, fields: ReviewFields, reviews: Table, text: StoredTexts, keys: pa.Array, meta: str
-    ) -> "Kept":
+    ) -> "KeptReviews":
         """The reviews that have both ids, and a product among the `keys` of the file `meta`."""
         files = f"{reviews.file.name} and {meta}"
         product_field, reviewer_field = fields.product, fields.reviewer

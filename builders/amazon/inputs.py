@@ -56,12 +56,12 @@ def read_products(
     """
     records, key, category = fields.records, fields.product, fields.category
     wanted = dict.fromkeys([key, category, *texts, *filter(None, [fields.bullets])])
-    gathered = _Gathered(records.file)
+    batches = _Batches(records.file)
     for batch in records.read(list(wanted)):
         columns = {text: joined_text(batch, [text]) for text in texts}
         columns[category] = pa.chunked_array([class_of(batch)])
-        gathered.add(batch, columns | {key: read_ids(batch, key).columns[key]})
-    table = gathered.table()
+        batches.add(batch, columns | {key: read_ids(batch, key).columns[key]})
+    table = batches.table()
     refuse_row_of_sums(table, key, category)
     labels = _alphabetical(read_labels(table.columns[category], origin, unknown=MISSING))
 
@@ -90,16 +90,16 @@ def read_reviews(
 ) -> tuple[Table, StoredTexts]:
     """The ids of products and reviewers, and the texts, which go to the file `scratch`."""
     ids = fields.product, fields.reviewer
-    gathered = _Gathered(fields.records.file)
+    batches = _Batches(fields.records.file)
 
     def texts() -> Iterator[pa.ChunkedArray]:
         for batch in fields.records.read(list(dict.fromkeys([*ids, *text_fields]))):
             columns = read_ids(batch, *ids).columns
-            gathered.add(batch, {field: columns[field] for field in ids})
+            batches.add(batch, {field: columns[field] for field in ids})
             yield joined_text(batch, text_fields)
 
     stored = StoredTexts.write(scratch, texts())
-    return gathered.table(), stored
+    return batches.table(), stored
 
 
 def _alphabetical(labels: Labels) -> Labels:
@@ -111,7 +111,7 @@ def _alphabetical(labels: Labels) -> Labels:
     return replace(labels, numbers=numbers[labels.numbers], class_names=tuple(names))
 
 
-class _Gathered:
+class _Batches:
     """The batches that have been read from a file, for as long as there is room for them."""
 
     def __init__(self, file: Path) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from noisygraph.builders.amazon.categories import category_at_level
 from noisygraph.builders.amazon.fields import choose_text
-from noisygraph.builders.amazon.filters import Kept, group_sizes, over_the_cap
+from noisygraph.builders.amazon.filters import KeptReviews, group_sizes, over_the_cap
 from noisygraph.builders.amazon.inputs import Products
 from noisygraph.builders.amazon.links import link_products
 from noisygraph.builders.amazon.purchases import Baskets, order_by_content, reviewers_per_word
@@ -69,7 +69,7 @@ def paper_graph(shop: Shop, recipe: Recipe, names: ShopColumns) -> CoPurchases:
     )
 
 
-def _filter_and_link(kept: Kept, products: Products, recipe: Recipe) -> Ints:
+def _filter_and_link(kept: KeptReviews, products: Products, recipe: Recipe) -> Ints:
     """Drop the reviews that the recipe leaves out. Returns the edges between products."""
     labels, least = products.labels.numbers, recipe.min_reviews
     kept.drop((labels[kept.product] < 0, "Product without a category"))
@@ -93,7 +93,7 @@ def _filter_and_link(kept: Kept, products: Products, recipe: Recipe) -> Ints:
 
 
 def _find_words(
-    kept: Kept, products: Products, node: Ints, described_by: tuple[str, ...], recipe: Recipe
+    kept: KeptReviews, products: Products, node: Ints, described_by: tuple[str, ...], recipe: Recipe
 ) -> Features:
     """The features of the nodes. `node` is each product's node, or -1.
 
@@ -121,19 +121,19 @@ def _find_words(
     )
     if not described_by:
         reviewers = reviewers_per_word(kept.reviewer[in_graph], rows)
-        return replace(features, review_words=_shuffled(rows), reviewers=reviewers)
+        return replace(features, review_words=_in_hash_order(rows), reviewers=reviewers)
     reviews = kept.text.filter(node[kept.product] >= 0)
     if reviews.null_count == len(reviews):
         return features
     rows = known_word_rows(reviews, vocabulary, stem=recipe.stem)
-    return replace(features, review_words=_shuffled(rows))
+    return replace(features, review_words=_in_hash_order(rows))
 
 
-def _shuffled(rows: Rows) -> Rows:
+def _in_hash_order(rows: Rows) -> Rows:
     return rows[order_by_content(rows)]
 
 
-def _link(kept: Kept, recipe: Recipe) -> Ints:
+def _link(kept: KeptReviews, recipe: Recipe) -> Ints:
     product, reviewer = kept.product, kept.reviewer
     if cap := recipe.reviewer_cap:
         heavy = group_sizes(reviewer) > cap
@@ -151,7 +151,7 @@ def _link(kept: Kept, recipe: Recipe) -> Ints:
     return edges
 
 
-def _require_classes(kept: Kept, products: Products, members: Ints, fix: str) -> None:
+def _require_classes(kept: KeptReviews, products: Products, members: Ints, fix: str) -> None:
     labels = products.labels.numbers[members]
     if labels.min() == labels.max():
         name = products.labels.class_names[labels[0]]

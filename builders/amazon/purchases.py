@@ -19,7 +19,7 @@ class Baskets:
     matrix: Rows
     """The 0/1 matrix of reviewers by nodes."""
     digests: Ints
-    """Of each reviewer's id, by which later orders find them."""
+    """A digest of each reviewer's id, by which later orders find them."""
 
     @classmethod
     def of(cls, reviewer: Ints, node: Ints, ids: pa.Array, num_nodes: int) -> "Baskets":
@@ -52,7 +52,7 @@ def unpack_digests(packed: str) -> Ints:
 
 
 def order_by_content(rows: Rows) -> Ints:
-    """An order of 0/1 rows by a 64-bit hash of each, and so by nothing in the file."""
+    """Sort 0/1 rows by a 64-bit hash of each, so that the file's order does not matter."""
     weights = np.random.PCG64(0).random_raw(rows.shape[1])
     starts = range(0, max(rows.shape[0], 1), _HASHED_ROWS)
     blocks = (rows[start : start + _HASHED_ROWS].astype(np.uint64) @ weights for start in starts)

@@ -10,7 +10,7 @@ from typing import IO, Any
 import pyarrow as pa
 
 from noisygraph.builders.amazon.fields import ProductFields, ReviewFields
-from noisygraph.builders.amazon.filters import Kept
+from noisygraph.builders.amazon.filters import KeptReviews
 from noisygraph.builders.amazon.inputs import Products, read_products, read_reviews
 from noisygraph.builders.amazon.purchases import Baskets
 from noisygraph.builders.featuriser import Features
@@ -32,7 +32,7 @@ class Shop:
         label_origin: str,
         product_texts: Sequence[str],
         review_texts: Sequence[str],
-    ) -> tuple[Kept, Products]:
+    ) -> tuple[KeptReviews, Products]:
         """Read both files at once, with those fields of text, and join them."""
         read = partial(read_products, self.products, class_of, product_texts, label_origin)
         with ThreadPoolExecutor(1) as pool:
@@ -40,14 +40,14 @@ class Shop:
             ids, texts = read_reviews(self.reviews, review_texts, self.scratch)
             products = pending.result()
         meta = self.products.records.file.name
-        return Kept.joined(self.reviews, ids, texts, products.keys, meta), products
+        return KeptReviews.joined(self.reviews, ids, texts, products.keys, meta), products
 
 
 @dataclass(frozen=True, kw_only=True)
 class CoPurchases:
     """What a recipe made of a shop."""
 
-    kept: Kept
+    kept: KeptReviews
     products: Products
     nodes: Ints
     """The position of each node among `products`."""
@@ -62,7 +62,7 @@ class CoPurchases:
     """The reviews' fields that gave words."""
     copied_texts: Sequence[str] = ()
     """The reviews' fields that were read only for fraudsters to copy."""
-    objections: dict[str, str | None] = field(default_factory=dict)
+    unread_reasons: dict[str, str | None] = field(default_factory=dict)
     """Why some of the products' fields gave no words."""
     chosen: dict[str, Any]
     """The settings that the recipe decided, for the record."""

@@ -100,7 +100,7 @@ def build_from_tables(files: Mapping[str, Path], settings: TableSettings, seed: 
         notes={"embeddings_from": for_recipe(settings).encoder} if settings.encoder else {},
         portable=not settings.encoder,
     )
-    if len(numbers) > _MOST_NAMES_IN_RECIPE:  # They would swamp it, and are chosen alike again.
+    if len(numbers) > _MOST_NAMES_IN_RECIPE:  # Too many to list. A replay chooses the same.
         chosen["feature_columns"] = settings.feature_columns  # type: ignore[assignment]
     recipe = for_recipe(settings.model_copy(update=chosen))
     return assemble(raw, "tables", recipe, seed, name=name_after(files["nodes"], "tables"))

@@ -55,12 +55,12 @@ def is_named_like_label(table: Table, column: str) -> bool:
 
 
 class Guard:
-    """Says why a column should give no features, or None if it may."""
+    """Each check returns why a column should give no features, or None if it may."""
 
-    def __init__(self, table: Table, labels: Labels | None, secrets: Sequence[str]) -> None:
-        """`secrets` are the columns of the labels and the splits."""
+    def __init__(self, table: Table, labels: Labels | None, label_columns: Sequence[str]) -> None:
+        """`label_columns` are the columns of the labels and the splits."""
         self._table = table
-        self._secrets = list(map(words_of, secrets))
+        self._label_columns = list(map(words_of, label_columns))
         numbers = labels.numbers if labels else np.zeros(0, dtype=np.int64)
         self._rows = _spread(np.flatnonzero(numbers != UNKNOWN))
         self._labels = numbers[self._rows]
@@ -70,7 +70,7 @@ class Guard:
     def against_name(self, column: str) -> str | None:
         words = words_of(column)
         # Such as species_code beside the label species.
-        is_recoded = any(f" {secret} " in f" {words} " for secret in self._secrets)
+        is_recoded = any(f" {name} " in f" {words} " for name in self._label_columns)
         if is_recoded or _SPLIT.fullmatch(words) or is_named_like_label(self._table, column):
             return LEAK
         is_index = column in self._table.index_columns or _INDEX.fullmatch(words)

@@ -1,4 +1,4 @@
-"""Ways to corrupt rows of features."""
+"""Ways to corrupt nodes' features."""
 
 from typing import Literal, TypeAlias
 

@@ -65,7 +65,7 @@ def sweep(
         6
     """
     source, selection = PlanSource.of(plan), Selection.parse(only)
-    from noisygraph.api.snapshot import load  # Only now: a slip of the pen need not wait for torch.
+    from noisygraph.api.snapshot import load  # Late, so that a bad plan fails before torch loads.
     from noisygraph.experiments.sweeping import Machines, Sweep
 
     machines = Machines(workers, cluster, threads, device)

@@ -1,4 +1,4 @@
-"""The status of each trial, worked out from the folder alone. Sweeps and reports both ask here."""
+"""The status of each trial, worked out from the folder alone. Sweeps and reports share it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -108,7 +108,7 @@ class ResultCache:
         return self._known.get(key)
 
     def _counts(self, outcome: Outcome, snapshot: str) -> bool:
-        """A job that hit a limit runs again once the limit is raised."""
+        """Whether a stored outcome stands. One that hit a limit does not once that is raised."""
         if self._rerun:
             return False
         # Format 1's keys said nothing of the device or of the conditioning of features.

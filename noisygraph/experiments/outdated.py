@@ -15,7 +15,7 @@ from noisygraph.zoo.conditioning import Conditioning
 
 @cache
 def library_digest() -> str:
-    """While this stays the same, so does every built-in version, and torch need not be loaded."""
+    """A digest of the models' and noises' source. If it matches, torch need not be loaded."""
     folders = (Path(package.__path__[0]) for package in (noisygraph.zoo, noisygraph.noisegen))
     files = (file for folder in folders for file in sorted(folder.rglob("*.py")))
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:32]

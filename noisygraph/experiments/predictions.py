@@ -28,7 +28,7 @@ class Predictions:
         return probabilities
 
     def save(self, file: Path) -> None:
-        """Two bytes a score. Gaps to the best logit keep the predicted class, and tiny tails."""
+        """Store each logit's gap to the largest, in two bytes. That keeps tiny probabilities."""
         gaps = (self.logits - self.logits.max(axis=1, keepdims=True)).clip(_LOWEST_LOGIT)
         gaps = np.where(gaps < 0, gaps.clip(max=-np.finfo(np.float16).smallest_subnormal), 0)
         content = io.BytesIO()

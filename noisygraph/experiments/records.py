@@ -14,11 +14,11 @@ from noisygraph.zoo.record import Record
 AXES = ("dataset", "split", "noise", "model")
 CLEAN = "clean"
 TEST_TIME = "test-time "
-"""What the label of a noise that strikes after the fit starts with."""
+"""The start of the label of a test-time noise."""
 
 Status = Literal["done", "pruned", "failed", "crashed", "timed out", "out of memory", "not run"]
 When = Literal["train", "test", "attack"]
-"""When a noise strikes: before the fit, after it, or after it and against the fitted model."""
+"""When a noise is applied: before the fit, after it, or after it and against the fitted model."""
 Origin = Literal["defaults", "preset", "changed preset", "plan", "unknown"]
 """Where a model's settings come from. Format 1 did not record it."""
 
@@ -39,7 +39,7 @@ class Choice(_Frozen):
     value: float | None = None
     when: When = "train"
     versions: dict[str, int] | None = None
-    """Of the built-in models or noises in it. None in format 1, whose code is version 1."""
+    """The versions of its built-in models or noises. None in format 1, which means version 1."""
     files: dict[str, str] = {}
     """The checksums of the user's files behind it, by their paths from the sweep's folder."""
 
@@ -135,7 +135,7 @@ class Job(_Frozen):
     out: str = ""
     """Where the snapshot or the predictions go."""
     earlier_curves: list[dict[int, float]] | None = None
-    """Those of the search's finished trials, if this one may be pruned."""
+    """The validation curves of the search's finished trials, if this one may be pruned."""
     files: dict[str, str] = {}
     """The checksums that the user's own files had when the plan was checked."""
     device: str = "cpu"
@@ -202,11 +202,11 @@ def digest(*parts: object) -> str:
 
 
 def on_device(method: str, device: str | None) -> str:
-    """A method as keys hold it. The CPU goes unsaid, as it did in format 1."""
+    """The method's name in result keys. It names any device but the CPU, to match format 1."""
     return method if device in (None, "cpu") else f"{method} on {device}"
 
 
 def _number(text: str) -> float:
-    """3.0 is the same setting as 3."""
+    """Parse a number so that 3.0 and 3 give the same key."""
     value = float(text)
     return int(value) if value.is_integer() else value

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from noisygraph.experiments.cache import Finished, PendingJob, ResultCache
-from noisygraph.experiments.planning.check import Work
+from noisygraph.experiments.planning.check import PlanInputs
 from noisygraph.experiments.records import Cell, Job, Outcome, Trial, digest
 from noisygraph.experiments.time_left import TimeLeft
 from noisygraph.experiments.workers.local import Collect, Runner
@@ -26,7 +26,11 @@ class Schedule:
     """Runs each needed job once, those of the earliest trials first."""
 
     def __init__(
-        self, trials: Sequence[Trial], cache: ResultCache, work: Work, log: Callable[[str], None]
+        self,
+        trials: Sequence[Trial],
+        cache: ResultCache,
+        work: PlanInputs,
+        log: Callable[[str], None],
     ) -> None:
         # Seed by seed, so that a sweep that is cut short has a whole table.
         self._trials = sorted(trials, key=lambda trial: trial[1])

@@ -24,7 +24,7 @@ def named_snapshots(sweep: PathLike) -> dict[str, Path]:
 
 def _name(cell: Cell, seed: int, key: str) -> str:
     words = list(cell.condition)
-    if cell.attacks or key != cell.snapshots[seed][-1]:  # Only some of its noise has struck.
+    if cell.attacks or key != cell.snapshots[seed][-1]:  # Part of its noise is still to come.
         words[2] = f"before {cell.noise.label}"
     if len(set(cell.snapshots.values())) > 1:
         words.append(f"seed{seed}")

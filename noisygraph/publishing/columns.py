@@ -7,7 +7,7 @@ TABLES = {
     "public_split": "The splits that came with the source.",
     "links": "Node pairs held out for link prediction.",
     "reviews": "Which words of the vocabulary each review used, with no order of words and no ids.",
-    "noise_features": "Each feature row that a stage changed, as it was before.",
+    "noise_features": "The features of each node that a stage changed, as they were before.",
     "noise_edges": "Each edge that a stage added or removed.",
     "noise_labels": "Each label that a stage changed, as it was before.",
     "noise_reviews": "Each product that a simulated fraudster reviewed.",

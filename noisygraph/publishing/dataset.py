@@ -35,8 +35,8 @@ class Dataset:
             is_read = any(entry.provenance.has_file_labels for entry in self.entries)
             sentences.append(
                 f"The noise is simulated{', except for labels read from a file' * is_read}. It "
-                "comes with its ground truth: every changed feature row, edge and label, with its "
-                "cause and its earlier value."
+                "comes with its ground truth: every change to features, edges and labels, with its "
+                "cause and the earlier value."
             )
         if cleaned := [entry.folder for entry in self.entries if entry.provenance.is_cleaned]:
             sentences.append(f"These graphs were cleaned by a model: {', '.join(cleaned)}.")

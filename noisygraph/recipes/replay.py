@@ -36,8 +36,8 @@ def plan(history: Provenance) -> list[tuple[Step, Sequence[Source]]]:
         raise ReplayError("its recipe does not start from one source")
     for step in history.recipe:
         allowed = _option_names(step)
-        if strays := [name for name in step.options if name not in allowed]:
-            raise ReplayError(f"its recipe holds {strays[0]!r:.60}, which is not a setting")
+        if unknown := [name for name in step.options if name not in allowed]:
+            raise ReplayError(f"its recipe holds {unknown[0]!r:.60}, which is not a setting")
     first, *later = history.recipe
     steps = [_planned_build(first, history.sources), *((step, _files_of(step)) for step in later)]
     for source in (source for _, sources in steps for source in sources):

@@ -33,7 +33,7 @@ def to_pyg(graph: Graph, noise: Change | None = None) -> "Data":
         "Use snapshot.graph.features, which is a sparse SciPy matrix, and snapshot.graph.edges.",
     )
     x = graph.feature_blocks.toarray()
-    # Each entry is its edge's number, from 1, by which all that is known of edges is put in order.
+    # Each entry holds its edge's number, from 1, so that edge attributes can follow `edge_index`.
     entries = pairs.symmetric(graph.edges, graph.num_nodes, np.arange(graph.num_edges) + 1).tocoo()
     edge_numbers = entries.data - 1
     arrays: _Arrays = {

@@ -16,7 +16,7 @@ MANIFEST = "manifest.json"
 PARTIAL = ".partial-"
 """The start of the name of a file or folder that is still being written."""
 _FORMAT_PREFIX = "noisygraph/"
-_LITTER = re.compile(rf"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\..*\.noisygraph|\{PARTIAL}.*")
+_IGNORED = re.compile(rf"\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|\..*\.noisygraph|\{PARTIAL}.*")
 
 
 def as_path(path: PathLike) -> Path:
@@ -119,14 +119,14 @@ def parse_manifest(folder: Path) -> dict[str, Any]:
 
 
 def files_in(folder: Path) -> set[str]:
-    """The files and links in a folder, without litter."""
+    """The files and links in a folder, but for those that `is_ignored`."""
     paths = (p.relative_to(folder) for p in folder.rglob("*") if p.is_symlink() or not p.is_dir())
-    return {path.as_posix() for path in paths if not any(map(is_litter, path.parts))}
+    return {path.as_posix() for path in paths if not any(map(is_ignored, path.parts))}
 
 
-def is_litter(name: str) -> bool:
+def is_ignored(name: str) -> bool:
     """Whether a file manager or one of our own writes left this file or folder behind."""
-    return _LITTER.fullmatch(name) is not None
+    return _IGNORED.fullmatch(name) is not None
 
 
 def _digest(manifest: Mapping[str, object]) -> str:

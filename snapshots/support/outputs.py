@@ -20,7 +20,7 @@ from noisygraph.snapshots.support.folders import (
     edited_files,
     files_in,
     folder_kind,
-    is_litter,
+    is_ignored,
     parse_manifest,
     with_article,
 )
@@ -64,13 +64,13 @@ def check_output(
 
 @contextmanager
 def write_folder(
-    out: PathLike, kind: str, *, force: bool, inputs: Collection[object] = (), argument: str = "out"
+    out: PathLike, kind: str, *, force: bool, inputs: Collection[object] = ()
 ) -> Iterator[Path]:
     """Yield an empty folder that becomes `out` when the block ends without an error."""
-    check_output(out, kind, force=force, inputs=inputs, argument=argument)
+    check_output(out, kind, force=force, inputs=inputs)
     target = as_path(out).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    # A folder that a shell stands in, or that cannot be renamed, stays and has its files swapped.
+    # The working directory, or a folder that cannot be renamed, stays and has its files swapped.
     in_place = target.exists() and (
         Path.cwd().is_relative_to(target)
         or os.path.ismount(target)
@@ -81,7 +81,7 @@ def write_folder(
         new, old = Path(scratch, "new"), Path(scratch, "old")
         new.mkdir()
         yield new
-        check_output(out, kind, force=force, argument=argument)
+        check_output(out, kind, force=force)
         if in_place:
             old.mkdir()
             _rename_all([*_moves(target, old), *reversed(_moves(new, target))])
@@ -90,14 +90,12 @@ def write_folder(
 
 
 @contextmanager
-def write_file(
-    out: PathLike, *, force: bool, inputs: Collection[object] = (), argument: str = "out"
-) -> Iterator[Path]:
+def write_file(out: PathLike, *, force: bool, argument: str = "out") -> Iterator[Path]:
     """Yield a path to write, which becomes `out` when the block ends without an error.
 
     The file's checksum goes in a hidden file beside it, so that a later edit is noticed.
     """
-    check_output(out, FILE, force=force, inputs=inputs, argument=argument)
+    check_output(out, FILE, force=force, argument=argument)
     target = as_path(out).resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=target.parent) as scratch:
@@ -120,19 +118,19 @@ def _overlap(out: Path, kind: str, inputs: Collection[object]) -> str | None:
 
 
 def _named(path: Path) -> Path:
-    """Where a path's own name lies. For a link, that is not where it leads."""
+    """The absolute path, without following a final symbolic link."""
     return path.parent.resolve() / path.name if path.is_symlink() else path.resolve()
 
 
 def _is_within(path: Path, folder: Path) -> bool:
-    """Also under another spelling, as on a disk that ignores letter case."""
+    """Whether `path` is inside `folder`, even on a disk that ignores letter case."""
     return path.is_relative_to(folder) or (
         folder.exists() and any(p.exists() and p.samefile(folder) for p in (path, *path.parents))
     )
 
 
 def _may_grow(folder: Path) -> bool:
-    """A sweep or a user's own folder takes new subfolders. A snapshot or a run is complete."""
+    """Whether outputs may go inside: in a sweep or a user's folder, but not a snapshot or run."""
     try:
         return not parse_manifest(folder)["files"]
     except InputError:
@@ -172,7 +170,7 @@ def _record(file: Path) -> Path:
 def _moves(source: Path, target: Path) -> list[tuple[Path, Path]]:
     """The manifest comes first, so that a folder has one only while it is whole."""
     names = sorted((path.name for path in source.iterdir()), key=lambda name: name != MANIFEST)
-    return [(source / name, target / name) for name in names if not is_litter(name)]
+    return [(source / name, target / name) for name in names if not is_ignored(name)]
 
 
 def _rename_all(moves: list[tuple[Path, Path]]) -> None:

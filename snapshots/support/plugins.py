@@ -90,7 +90,7 @@ def load_plugin(spec: str, what: str, accepts: Callable[[Any], bool]) -> Any:
 def code_of(target: Any) -> Code | None:
     """The code of what `load_plugin` returned, or of any class or function.
 
-    None if it cannot be pinned down: for a closure, a class from a factory or a notebook, or a
+    None if no file identifies it: for a closure, a class from a factory or a notebook, or a
     module that was edited after it was imported. Such code must never be given stored results.
     """
     if id(target) in _code_by_id:
@@ -113,7 +113,7 @@ def code_of(target: Any) -> Code | None:
 
 
 def fingerprint(target: Any) -> str | None:
-    """The fingerprint of `code_of(target)`, or None if its code cannot be pinned down."""
+    """The fingerprint of `code_of(target)`, or None if no file identifies its code."""
     code = code_of(target)
     return None if code is None else code.fingerprint
 
@@ -130,7 +130,7 @@ def _checksums(modules: Mapping[str, Path]) -> dict[str, str]:
 
 
 def _only_member(spec: str, what: str, found: Mapping[str, Any], module: ModuleType) -> str:
-    """What the file only imports, to build on it, is no candidate. A class beats its helpers."""
+    """The one candidate that the file itself defines. Functions count only if nothing else does."""
     own = [
         name
         for name, value in found.items()
@@ -161,7 +161,8 @@ def _load_file(given: Path) -> _Loaded:
         raise InputError(f"{given} does not exist. Check the path.")
     file = given.resolve()
     root, package = _import_root(file)
-    # They stay, for late imports. Inside a package, a `types.py` must not hide Python's own.
+    # The paths stay, for late imports. The file's own folder goes last, so that a package's
+    # `types.py` does not hide Python's.
     others = [entry for entry in sys.path if entry != str(root)]
     sys.path[:] = dict.fromkeys([str(root), *others, str(file.parent)])
     # Another folder's `layers` must not stand in for this one's.
@@ -244,7 +245,7 @@ def _edited_since_import(name: str, file: Path) -> bool:
 
 
 def _script_state(target: Any) -> str:
-    """A script may define a class twice, or set the globals that it reads, as in a loop."""
+    """What tells apart classes that one script redefines, or whose globals it changes."""
     members = [target, *vars(target).values()]
     state: list[object] = [each for each in members if isinstance(each, int | float)]
     for function in filter(inspect.isfunction, members):

@@ -101,7 +101,7 @@ class ICGNN(Model):
         hidden: Width = 128
         dropout: Dropout = 0.5
         k: Auto[Count] = AUTO
-        """The candidate edges from each node to similar nodes across the labelled divide."""
+        """The candidate edges at each node, between similar labelled and unlabelled nodes."""
         tau: Threshold = 0.05
         temperature: Auto[Annotated[float, Field(ge=1e-3)]] = AUTO
         """T. The lower it is, the sharper are the targets Q."""

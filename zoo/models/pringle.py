@@ -225,7 +225,7 @@ class Pringle(Model):
         if epoch <= settings.early_epochs:
             self.early = self.early.lerp(p.detach(), 1 - settings.early_decay)
         non_edges = NonEdges(graph, max(1, round(2 * len(graph.edges) / graph.num_nodes)))
-        return reconstruction_loss(graph.num_nodes, errors, non_edges.dots(z).relu())
+        return reconstruction_loss(graph.num_nodes, errors, non_edges.dot_products(z).relu())
 
     def edge_targets(self) -> Tensor:
         """From 0.9 for the edge that early learning fitted worst, to 1 for the best."""

@@ -94,7 +94,7 @@ class RTGNN(Model):
         hidden: Width = 128
         dropout: Dropout = 0.5
         k: Auto[Count] = AUTO
-        """The candidate edges from each node to similar nodes across the labelled divide."""
+        """The candidate edges at each node, between similar labelled and unlabelled nodes."""
         tau: Threshold = 0.05
         alpha: Weight = 1.0
         """The weight of the edge loss."""

@@ -47,7 +47,7 @@ def similar_pairs(
 
 
 def pairs_across(graph: Observed, known: Flags, k: int, search: NeighborSearch) -> Ints:
-    """(M, 2) Each node, with its `k` most similar nodes on the other side of the `known` divide."""
+    """(M, 2) Each `known` node with its `k` most similar unknown ones, and the other way round."""
     sides = np.flatnonzero(known), np.flatnonzero(~known)
     return np.concatenate(
         [similar_pairs(graph, graph.features, a, b, k, search) for a, b in (sides, sides[::-1])]

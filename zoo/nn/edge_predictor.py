@@ -45,7 +45,7 @@ class NonEdges:
         taken[later[inside], earlier[inside] % size] = False
         self.taken = taken.flatten().nonzero().squeeze(1)
 
-    def dots(self, z: Tensor) -> Tensor:
+    def dot_products(self, z: Tensor) -> Tensor:
         """z_i·z_j for each pair."""
         return self._pick(self._group_products(z))
 
@@ -96,7 +96,7 @@ class GraphEdgePredictor(nn.Module):
         """Pulls z_i·z_j to 1 on edges, and to 0 on fresh non-edges."""
         non_edges = NonEdges(graph, self.negatives)
         return reconstruction_loss(
-            graph.num_nodes, graph.edge_pattern.sddmm(z, z) - 1, non_edges.dots(z)
+            graph.num_nodes, graph.edge_pattern.sddmm(z, z) - 1, non_edges.dot_products(z)
         )
 
 

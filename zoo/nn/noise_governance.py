@@ -21,7 +21,7 @@ class GovernanceSettings(Settings):
     """The weight of training labels that are neither trusted nor corrected."""
 
 
-class Opinions:
+class PeerVotes:
     """What two networks say of some nodes."""
 
     def __init__(self, views: Sequence[Tensor], nodes: Tensor) -> None:
@@ -40,19 +40,19 @@ class Opinions:
 
 
 def label_loss(
-    opinions: Opinions, labels: Tensor, progress: float, settings: GovernanceSettings
+    votes: PeerVotes, labels: Tensor, progress: float, settings: GovernanceSettings
 ) -> Tensor:
     """Small losses count in full, confident mistakes are relabelled, and the rest count γ."""
-    losses, count = opinions.losses(labels), len(labels)
+    losses, count = votes.losses(labels), len(labels)
     if progress == 0 or count == 0:
         return mean(losses)
     trusted = max(int((1 - progress / 2) * count), int((losses < losses.mean()).sum()))
     clean = losses.argsort(stable=True).argsort() < trusted
-    sure = opinions.confidence > 1 - (1 - min(0.5, 1 / count)) * progress
-    corrected = opinions.agreed & sure & (opinions.guess != labels)
-    relabelled = opinions.confidence ** ((1 - progress) / 2) * opinions.losses(opinions.guess)
+    sure = votes.confidence > 1 - (1 - min(0.5, 1 / count)) * progress
+    corrected = votes.agreed & sure & (votes.guess != labels)
+    relabelled = votes.confidence ** ((1 - progress) / 2) * votes.losses(votes.guess)
     terms = torch.where(clean, losses, torch.where(corrected, relabelled, settings.gamma * losses))
-    return terms.mean() + settings.consistency * opinions.divergence()
+    return terms.mean() + settings.consistency * votes.divergence()
 
 
 def pseudo_label_loss(
@@ -60,8 +60,10 @@ def pseudo_label_loss(
 ) -> Tensor:
     """The loss on the unlabelled nodes where the networks agree with confidence."""
     with torch.no_grad():
-        every = Opinions(views, unlabelled)
-    chosen = Opinions(views, unlabelled[every.agreed & (every.confidence > settings.confidence**2)])
+        every = PeerVotes(views, unlabelled)
+    chosen = PeerVotes(
+        views, unlabelled[every.agreed & (every.confidence > settings.confidence**2)]
+    )
     return mean(chosen.losses(chosen.guess)) + settings.consistency * chosen.divergence()
 
 
@@ -89,7 +91,7 @@ def governed_loss(
     """All three losses, at the share `progress` of training. `labels` is -1 where unknown."""
     labelled, unlabelled = (mask.nonzero().squeeze(1) for mask in (labels >= 0, labels < 0))
     return (
-        label_loss(Opinions(views, labelled), labels[labelled], progress, settings)
+        label_loss(PeerVotes(views, labelled), labels[labelled], progress, settings)
         + pseudo_label_loss(views, unlabelled, settings)
         + settings.consistency * neighbour_loss(views, edge_sets, labelled)
     )

@@ -102,7 +102,7 @@ class StructureLearner(nn.Module):
         return reconstruction_loss(
             graph.num_nodes,
             (graph.edge_pattern.sddmm(z, z) - 1) * self.edge_trust,
-            self.non_edges.dots(z) * self.non_edge_stretch,
+            self.non_edges.dot_products(z) * self.non_edge_stretch,
         )
 
     def _stretch(self, squared_distances: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from noisygraph.experiments.folder import Folder
 from noisygraph.experiments.outdated import library_digest
 from noisygraph.experiments.planning import data, noises
-from noisygraph.experiments.planning.code import Configured, Identity, seen_from, to_spec
+from noisygraph.experiments.planning.code import Configured, Identity, to_spec, with_relative_paths
 from noisygraph.experiments.planning.data import Dataset, DataStep, SplitStep
 from noisygraph.experiments.planning.entries import Entry, expand, fill
 from noisygraph.experiments.planning.models import first_settings, identify, open_space
@@ -30,16 +30,16 @@ T = TypeVar("T")
 
 
 @dataclass
-class Work:
-    """The local side of a plan, which is never stored: its jobs, and where its files are."""
+class PlanInputs:
+    """The jobs and objects that running a plan needs. They are local, and never stored."""
 
     sources: dict[str, list[str]]
     jobs: dict[str, Job] = field(default_factory=dict)
-    """Those of the snapshots and the attacks, by key."""
+    """The jobs that make snapshots and attacks, by key."""
     given: dict[str, Snapshot] = field(default_factory=dict)
     """The snapshots that the plan names outright, which only need saving."""
     models: dict[str, Configured] = field(default_factory=dict)
-    """By a cell's `method`."""
+    """The configured models, by a cell's `method`."""
     missing: dict[str, str] = field(default_factory=dict)
     """Why a snapshot cannot be made now, by its key."""
 
@@ -52,16 +52,16 @@ class _ModelEntry:
     identity: Identity
 
     @property
-    def closeness(self) -> int:
+    def highlight_rank(self) -> int:
         """2 for the user's own code, 1 for an installed package's, and 0 for a built-in model."""
         files = self.identity.files
         installed = bool(files) and not any(is_local("", file) for file in files)
         return 0 if self.identity.versions else 1 if installed else 2
 
 
-def check_plan(source: PlanSource, raw: Path, folder: Folder) -> tuple[ResolvedPlan, Work]:
+def check_plan(source: PlanSource, raw: Path, folder: Folder) -> tuple[ResolvedPlan, PlanInputs]:
     """Check every name, setting, preset and combination. Nothing is written."""
-    plan, work = source.plan, Work(folder.sources())
+    plan, work = source.plan, PlanInputs(folder.sources())
     with located(source.place):
         named_measure(plan.measure)
         cells = list(_Expansion(plan, source.home, folder, work).cells(raw))
@@ -85,8 +85,8 @@ class _Expansion:
     plan: Plan
     home: Path
     folder: Folder
-    work: Work
-    closest: int = 0
+    work: PlanInputs
+    top_rank: int = 0
 
     def cells(self, raw: Path) -> Iterator[Cell]:
         plan, home, sources = self.plan, self.home, self.work.sources
@@ -97,7 +97,7 @@ class _Expansion:
             noises.KEYS,
         )
         models = _each("models", plan.models, self._model, ["space", "highlight"])
-        self.closest = max(1, *(model.closeness for model in models))
+        self.top_rank = max(1, *(model.highlight_rank for model in models))
         axes: list[list[Any]] = [
             _each("datasets", plan.datasets, lambda e: data.dataset(e, home, raw, sources)),
             _each("splits", plan.splits, data.split_step) if plan.splits else [data.OWN_SPLIT],
@@ -131,7 +131,10 @@ class _Expansion:
         target = relative_to(target, self.home) if isinstance(target, str) else target
         model = find_model(target)
         identity = identify(model, to_spec(target))
-        code = {"versions": identity.versions, "files": seen_from(self.folder.path, identity.files)}
+        code = {
+            "versions": identity.versions,
+            "files": with_relative_paths(self.folder.path, identity.files),
+        }
         return _ModelEntry(entry, entry.choice(model.name).model_copy(update=code), model, identity)
 
     def _cell(
@@ -140,9 +143,9 @@ class _Expansion:
         dataset: Dataset,
         split: SplitStep,
         noise: NoiseChain,
-        contender: _ModelEntry,
+        model_entry: _ModelEntry,
     ) -> Cell:
-        model, entry = contender.model, contender.entry
+        model, entry = model_entry.model, model_entry.entry
         values, space = dict(entry.settings), entry.extras.get("space")
         task = split.task or dataset.task
         if task.links and not model.learns_embeddings:
@@ -165,7 +168,7 @@ class _Expansion:
             values["preset"] = fill(str(values["preset"]), names)
             origin = "preset" if len(values) == 1 else "changed preset"
         configured = Configured.of(
-            contender.identity, first_settings(model, values, space), self.home
+            model_entry.identity, first_settings(model, values, space), self.home
         )
         self.work.models[configured.method] = configured
         steps = [dataset.step, *split.steps_for(dataset), *noise.steps]
@@ -175,7 +178,7 @@ class _Expansion:
             dataset=dataset.choice,
             split=split.choice,
             noise=noise.choice,
-            model=contender.choice,
+            model=model_entry.choice,
             snapshots={seed: chain[:stored] for seed, chain in keys.items()},
             test_steps=len(noise.at("test")),
             attacks={seed: chain[-1] for seed, chain in keys.items() if noise.at("attack")},
@@ -183,7 +186,7 @@ class _Expansion:
             settings=configured.settings,
             origin=origin,
             space=open_space(model, values, space) if self.plan.tune else None,
-            highlight=entry.extras.get("highlight", contender.closeness == self.closest),
+            highlight=entry.extras.get("highlight", model_entry.highlight_rank == self.top_rank),
             links=task.links,
         )
 

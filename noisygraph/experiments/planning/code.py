@@ -25,7 +25,7 @@ class Identity:
 
     name: str
     spec: str
-    """What a worker looks it up by."""
+    """The name or text from which a worker loads it."""
     versions: dict[str, int]
     """Its version under its name, if it is built in."""
     fingerprints: tuple[str, ...]
@@ -36,7 +36,7 @@ class Identity:
     def of(cls, name: str, version: int, spec: str, own_code: Iterable[object]) -> "Identity":
         """`own_code` holds the user's classes and functions, and is empty for a built-in one."""
         codes = [code_of(each) for each in own_code]
-        # Code that cannot be pinned down gets a key that nothing else will ever have.
+        # Code that no file identifies gets a random key, so it never matches a stored result.
         fingerprints = [code.fingerprint if code else uuid.uuid4().hex for code in codes]
         files = {file: sha256 for code in codes if code for file, sha256 in code.files.items()}
         versioned = name if version == 1 else f"{name}@{version}"
@@ -51,7 +51,7 @@ class Configured:
     key: tuple[str, ...]
     """Its name and version, then the fingerprints of the user's code and files."""
     settings: dict[str, Any]
-    """In full. A file stands here by its name alone."""
+    """Every setting. A file is given by its name alone."""
     paths: dict[str, str]
     """The settings that are files, with their whole paths."""
     files: dict[str, str]
@@ -80,7 +80,7 @@ class Configured:
 
 
 def file_checksums(paths: Iterable[Path]) -> dict[str, str]:
-    """By path. A folder of ours, such as a run, counts by its manifest."""
+    """Each file's checksum, by path. That of a folder, such as a run, is its manifest's."""
     files = [path / MANIFEST if path.is_dir() else path for path in paths]
     for file in files:
         if not file.is_file():
@@ -88,7 +88,7 @@ def file_checksums(paths: Iterable[Path]) -> dict[str, str]:
     return {str(file): checksum(file) for file in files}
 
 
-def seen_from(folder: Path, files: Mapping[str, str]) -> dict[str, str]:
+def with_relative_paths(folder: Path, files: Mapping[str, str]) -> dict[str, str]:
     """`files` by their paths from `folder`, so that a project can be moved as a whole."""
     relative = {}
     for file, sha256 in files.items():

@@ -30,7 +30,7 @@ from noisygraph.snapshots.support.settings import Settings
 
 @dataclass(frozen=True)
 class DataStep:
-    """One way from a snapshot to the next."""
+    """A step that makes a snapshot: a build, a split or a noise."""
 
     choice: Choice
     seed: int | None
@@ -44,7 +44,7 @@ class DataStep:
 
 @dataclass(frozen=True)
 class Task:
-    """What a split asks of a model, and offers it."""
+    """What kind of task a split sets: links or nodes, inductive or not, validated or not."""
 
     links: bool = False
     validates: bool = True

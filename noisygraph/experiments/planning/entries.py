@@ -73,8 +73,12 @@ def expand(entries: Sequence[Mapping[str, Any]], extra_keys: Collection[str] = (
     """Spell out the grids: a setting that is a list stands for each of its values."""
     for entry in entries:
         _check_keys(entry, extra_keys)
-    uses = Counter(_use(entry) for entry in entries if "label" not in entry)
-    return [point for entry in entries for point in _grid(entry, extra_keys, uses[_use(entry)] > 1)]
+    uses = Counter(_label_key(entry) for entry in entries if "label" not in entry)
+    return [
+        point
+        for entry in entries
+        for point in _grid(entry, extra_keys, uses[_label_key(entry)] > 1)
+    ]
 
 
 def fill(template: str, values: Mapping[str, object]) -> str:
@@ -88,8 +92,8 @@ def fill(template: str, values: Mapping[str, object]) -> str:
         ) from None
 
 
-def _use(entry: Mapping[str, Any]) -> object:
-    """Entries with the same one would get the same label, unless it shows their settings."""
+def _label_key(entry: Mapping[str, Any]) -> object:
+    """Entries with equal keys would share a label, unless it shows their settings."""
     name = entry["name"]
     return name if isinstance(name, str) else id(name), entry.get("when"), str(entry.get("then"))
 

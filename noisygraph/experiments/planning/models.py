@@ -35,7 +35,7 @@ def identify(model: type[Model], spec: str = "") -> Identity:
 def first_settings(
     model: type[Model], fixed: Mapping[str, object], space: Mapping[str, object] | None
 ) -> Training:
-    """Those of the first trial. A searched setting with no default starts at its first value."""
+    """The first trial's settings. A searched one with no default starts at its first value."""
     fields, starts = model.Settings.model_fields, dict[str, object]()
     for name, values in (space or {}).items():
         if (field := fields.get(name.replace("-", "_"))) and field.is_required():
@@ -64,7 +64,7 @@ def open_space(
 
 def _dimension(model: type[Model], name: str, values: object, start: Mapping[str, object]) -> Any:
     def parsed(value: object) -> Any:
-        """As the model's settings read it, which also refuses what they would."""
+        """The value as the model's settings parse it. They refuse a bad one."""
         settings = make_settings(model, {**start, name: value})
         return settings.model_dump(mode="json").get(name, value)
 

@@ -1,4 +1,4 @@
-"""The noises of a plan: each is a chain of steps, which strike before the fit or after it."""
+"""The noises of a plan: each is a chain of steps, applied before the fit or after it."""
 
 import itertools
 import math
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from noisygraph.experiments.planning.code import Configured, Identity, seen_from, to_spec
+from noisygraph.experiments.planning.code import Configured, Identity, to_spec, with_relative_paths
 from noisygraph.experiments.planning.data import DataStep
 from noisygraph.experiments.planning.entries import Entry, expand
 from noisygraph.experiments.planning.plan import MOST_TRIALS, as_tables
@@ -67,7 +67,7 @@ def _step(entry: Entry, previous: When, home: Path, sweep: Path) -> DataStep:
     when = _when(entry, previous, noise.is_adaptive and "victim" not in entry.settings)
     rate = configured.settings.get("rate")
     choice = entry.choice(noise.name, rate if isinstance(rate, int | float) else None)
-    files = seen_from(sweep, configured.files)
+    files = with_relative_paths(sweep, configured.files)
     choice = choice.model_copy(update={"when": when, "versions": identity.versions, "files": files})
     step = Step(command="corrupt", name=identity.spec, options=entry.settings | configured.paths)
     job = Job(action="snapshot", step=step, files=configured.files)

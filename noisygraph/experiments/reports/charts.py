@@ -31,7 +31,7 @@ class Series:
     y: Sequence[float]
     spread: Sequence[float] = ()
     mean: float | None = None
-    """Of a distribution, for a dashed line."""
+    """The mean of a distribution, which is drawn as a dashed line."""
     highlight: bool = False
 
 

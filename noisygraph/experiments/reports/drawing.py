@@ -65,10 +65,10 @@ _STYLE = {
 @dataclass(frozen=True)
 class Picture:
     name: str
-    """Of its files, without the suffix."""
+    """The name of its files, without the suffix."""
     chart: Chart
     files: dict[str, bytes]
-    """By format."""
+    """The content of each file, by format."""
 
 
 def draw_gallery(gallery: Gallery, models: list[str], formats: Sequence[str]) -> Iterator[Picture]:

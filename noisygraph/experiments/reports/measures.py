@@ -25,7 +25,7 @@ class Measure:
     percent: bool = True
     lower_is_better: bool = False
     of_predictions: Callable[[Predictions], float | None] | None = None
-    """Works it out for a trial that did not record it."""
+    """Computes the measure from stored predictions, for a trial that did not record it."""
 
     @property
     def is_time(self) -> bool:

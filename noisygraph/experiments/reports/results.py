@@ -56,7 +56,7 @@ def trial_row(cell: Cell, seed: int, outcome: Outcome) -> dict[str, Any]:
 
 
 def groups(table: pd.DataFrame, by: str | list[str]) -> Iterable[tuple[Any, pd.DataFrame]]:
-    """In the plan's order."""
+    """The groups of trials, in the plan's order."""
     return table.groupby(by, sort=False)
 
 
@@ -118,7 +118,7 @@ def over_shared_conditions(trials: pd.DataFrame, measures: Iterable[Measure]) ->
 
 
 def condition_namer(trials: pd.DataFrame) -> Callable[[Sequence[str]], str]:
-    """Names a condition. A split that all share goes without saying."""
+    """Names a condition. A split that all conditions share is left out."""
     several_splits = trials.split.nunique() > 1
 
     def name(condition: Sequence[str]) -> str:

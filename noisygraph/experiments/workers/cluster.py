@@ -49,7 +49,7 @@ class ClusterRunner:
 
     @property
     def slots(self) -> int:
-        """Asked anew each time, since workers come and go."""
+        """How many jobs can run now. It is not cached, since workers come and go."""
         if self.device == "cpu":
             return max(1, sum(worker["nthreads"] for worker in self._workers()))
         return max(1, self._gpus())

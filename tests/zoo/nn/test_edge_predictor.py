@@ -23,7 +23,7 @@ def test_non_edges_are_distinct_unlinked_pairs_with_their_dots_and_distances(nod
     covered = drawn + drawn.T + graph.adjacency.to_dense() + torch.eye(nodes)
     assert covered.max() == 1
     assert covered.min() == (count >= nodes - 1)
-    assert_close(non_edges.dots(x), (x[i] * x[j]).sum(1), rtol=1e-4, atol=1e-4)
+    assert_close(non_edges.dot_products(x), (x[i] * x[j]).sum(1), rtol=1e-4, atol=1e-4)
     assert_close(non_edges.squared_distances(), (x[i] - x[j]).square().sum(1), rtol=1e-4, atol=1e-4)
 
 
