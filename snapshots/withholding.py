@@ -36,8 +36,6 @@ class Withholding(Settings):
     """The reviewers, or else the nodes, that must have used a word. 1 withholds nothing."""
     origins_recorded: bool = True
     """Whether the snapshot stated its features' kinds. If not, a replay must guess them too."""
-    buyers_recorded: bool = True
-    """Whether it had the reviewer-product table, without which no edge can be withheld."""
 
 
 def withhold_text(snapshot: Snapshot, settings: Withholding) -> Snapshot:
@@ -54,7 +52,7 @@ def withhold_text(snapshot: Snapshot, settings: Withholding) -> Snapshot:
         from_reviews = all(step.options.get("text") != "description" for step in recipe)
         kept |= is_word & _widely_used(built, from_reviews, settings.min_word_users)
     edges = np.empty((0, 2), dtype=np.int64)
-    if settings.buyers_recorded and shows_baskets(snapshot.provenance):
+    if shows_baskets(snapshot.provenance):
         edges = _edges_of_one_buyer(built, recipe[0].options.get("reviewer_cap"))
     if kept.all() and not len(edges):
         return snapshot
@@ -76,14 +74,16 @@ def withhold_text(snapshot: Snapshot, settings: Withholding) -> Snapshot:
 def shows_baskets(history: Provenance) -> bool:
     """Whether one buyer sufficed for an edge, and such edges have not been withheld since."""
     is_linked_so = any(s.options.get("min_shared") == 1 for s in history.recipe[:1])
-    return is_linked_so and not any(s.options.get("buyers_recorded") for s in history.recipe)
+    return is_linked_so and not any(step.name == WITHHOLD_TEXT for step in history.recipe)
 
 
 def _edges_of_one_buyer(graph: Graph, cap: JsonValue) -> Ints:
     """The edges, held-out ones too, with one shared buyer. Buyers over `cap` do not count."""
     if graph.purchases is None:
         raise InputError(
-            "The snapshot has no purchases.parquet to count buyers in. Build it again."
+            "The snapshot's edges can show all that one buyer bought, and without its "
+            "purchases.parquet they cannot be withheld. Build it again or, if the data is public "
+            "anyway, pass `min_word_users=1`."
         )
     buyers, nodes = graph.purchases.T
     bought = incidence(nodes, buyers, (graph.num_nodes, int(buyers.max(initial=0)) + 1))

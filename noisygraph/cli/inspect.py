@@ -115,7 +115,7 @@ def publish(
         if entry.get("shows_baskets"):
             print(
                 f"The edges of {entry['folder']} can show all that one unnamed buyer bought. "
-                "To withhold them, keep purchases.parquet and the default --min-word-users."
+                "To withhold them, leave out --min-word-users."
             )
     if not license:
         print("The card states no licence. Pass --license to state one.")

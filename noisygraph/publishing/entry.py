@@ -52,7 +52,6 @@ class Entry:
             settings = Withholding(
                 min_word_users=min_word_users,
                 origins_recorded=snapshot.graph.feature_kinds is not None,
-                buyers_recorded=snapshot.graph.purchases is not None,
             )
             snapshot = withhold_text(snapshot, settings)
         public = _without_private_parts(snapshot)
@@ -65,14 +64,13 @@ class Entry:
             for table, file in files.items()
             if file.exists() and pq.read_metadata(file).num_rows
         }
-        is_safe = is_checked and settings.buyers_recorded
         return cls(
             folder,
             public.provenance,
             describe(public),
             tables,
             min_word_users if is_checked else None,
-            shows_baskets(public.provenance) and not is_safe,
+            shows_baskets(public.provenance) and not is_checked,
         )
 
     @property

@@ -19,7 +19,6 @@ from noisygraph.snapshots.provenance import Provenance, Step
 from noisygraph.snapshots.schemes import parse_scheme
 from noisygraph.snapshots.support.errors import InputError
 from noisygraph.snapshots.support.settings import Settings
-from noisygraph.snapshots.withholding import shows_baskets
 
 _Values = Mapping[str, JsonValue]
 
@@ -37,7 +36,8 @@ def shell_commands(history: Provenance, folder: str) -> list[str]:
     previous: list[str] = []
     for number, (step, sources) in enumerate(steps, start=1):
         is_last = number == len(steps)
-        if step.command == "publish" and not (is_last and _saw_private_files(step, history)):
+        # A new build has its private files, so it withholds the same only if the publisher's had.
+        if step.command == "publish" and not (is_last and step.options.get("origins_recorded")):
             raise ReplayError("no command withholds its words in the same way")
         paths = {role: f"raw/{file}" for role, file in named_files(step, sources).items()}
         whole = step.model_copy(update={"options": step.options | paths})
@@ -58,11 +58,6 @@ def split_first(split: Step, later: Sequence[Step]) -> str:
         shlex.join(_command_line(_with_placeholder(step), [source], out))
         for step, (source, out) in zip([split, *later], pairwise(folders), strict=True)
     )
-
-
-def _saw_private_files(publish: Step, history: Provenance) -> bool:
-    """A new build has its private files, so it withholds the same only if the publisher's had."""
-    return bool(publish.options.get("origins_recorded")) and not shows_baskets(history)
 
 
 def _with_placeholder(step: Step) -> Step:

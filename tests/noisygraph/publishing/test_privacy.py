@@ -128,13 +128,13 @@ def test_one_buyers_basket_is_in_no_edge_link_or_ground_truth(orders, tmp_path):
     assert ng.verify(folder, rebuild=True, raw=tmp_path)["rebuilt"]
 
 
-@pytest.mark.parametrize("has_table", [True, False])
-def test_baskets_that_stay_are_disclosed(cli, orders, tmp_path, has_table):
+def test_baskets_that_cannot_be_withheld_are_published_only_on_request(cli, orders, tmp_path):
     folder = ng.save(orders, tmp_path / "graph")
-    if not has_table:
-        (folder / "purchases.parquet").unlink()
-    least = "1" if has_table else "5"
-    printed = cli("publish", folder, "--min-word-users", least, "--out", tmp_path / "out").out
+    (folder / "purchases.parquet").unlink()
+    refused = cli("publish", folder, "--out", tmp_path / "out")
+    assert "purchases.parquet" in refused.err and "--min-word-users 1" in refused.err
+    assert not (tmp_path / "out").exists()
+    printed = cli("publish", folder, "--min-word-users", "1", "--out", tmp_path / "out").out
     card = (tmp_path / "out" / "README.md").read_text(encoding="utf-8")
     assert "one unnamed buyer" in printed and "One shared buyer" in card
     assert ng.verify(tmp_path / "out", rebuild=True, raw=tmp_path)["snapshots"][0]["rebuilt"]
