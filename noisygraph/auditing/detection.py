@@ -105,7 +105,8 @@ def weigh_by_labels(trust: Floats, ends: Ints) -> Floats:
     if real <= wrong:
         return trust
     weighed = trust * np.select([~known, agree], [1, real / wrong], (1 - real) / (1 - wrong))
-    return weighed / (weighed + (1 - trust))
+    updated: Floats = weighed / (weighed + (1 - trust))
+    return updated
 
 
 def _edges_and_rows(sieve: Model, graph: Graph) -> tuple[Suspicion, Suspicion]:
