@@ -58,3 +58,8 @@ def scale_rows(rows: Rows, factors: Floats) -> Rows:
     """Each row times its factor."""
     values = rows.data * np.repeat(factors.astype(np.float32), np.diff(rows.indptr))
     return sp.csr_array((values, rows.indices, rows.indptr), shape=rows.shape)
+
+
+def l2_normalise(rows: Rows) -> Rows:
+    """Each row scaled to length 1. A zero row stays zero."""
+    return scale_rows(rows, 1 / np.sqrt(rows.power(2).sum(axis=1)).clip(min=1e-30))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Ints
 from noisygraph.snapshots.graph import SPLIT_NAMES, UNKNOWN, Graph, Split
+from noisygraph.snapshots.homophily import chance_homophily, homophily
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.truth import Change
 
@@ -58,27 +59,6 @@ def class_sizes(graph: Graph) -> Ints:
     return np.bincount(cells, minlength=graph.num_classes * len(Split)).reshape(-1, len(Split))
 
 
-def homophily(edges: Ints, labels: Ints) -> float | None:
-    """Of the edges whose two classes are known, the share within one class."""
-    first, second = _end_classes(edges, labels)
-    return _share(np.count_nonzero(first == second), len(first))
-
-
-def chance_homophily(edges: Ints, labels: Ints) -> float | None:
-    """The homophily expected if the edges' ends were paired at random: Σ (class's share)²."""
-    ends = np.bincount(np.concatenate(_end_classes(edges, labels)))
-    return float(np.square(ends / ends.sum()).sum()) if len(ends) else None
-
-
-def ends_by_class(graph: Graph) -> tuple[Ints, Ints]:
-    """For each class, its edge ends that lead to its own class, and those that lead to any."""
-    first, second = _end_classes(graph.edges, graph.labels)
-    return (
-        2 * np.bincount(first[first == second], minlength=graph.num_classes),
-        np.bincount(np.concatenate([first, second]), minlength=graph.num_classes),
-    )
-
-
 def edge_origins(snapshot: Snapshot) -> Ints:
     """(E,) `CLEAN` for an edge of the clean graph, else the stage that last added it."""
     edges = snapshot.graph.edges
@@ -97,14 +77,6 @@ def label_transitions(snapshot: Snapshot) -> "sp.csr_array[np.int64, tuple[int, 
     cells = clean.labels[nodes], graph.labels[nodes]
     ones = np.ones(len(nodes), dtype=np.int64)
     return sp.csr_array((ones, cells), shape=(graph.num_classes, graph.num_classes))
-
-
-def _end_classes(edges: Ints, labels: Ints) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The classes at the two ends of each edge where both are known."""
-    narrow = labels.astype(np.min_scalar_type(-labels.max() - 2))  # Small enough to stay in cache.
-    first, second = narrow[edges[:, 0]], narrow[edges[:, 1]]
-    known = (first != UNKNOWN) & (second != UNKNOWN)
-    return first[known], second[known]
 
 
 def _share(part: float | np.integer[Any], whole: float) -> float | None:

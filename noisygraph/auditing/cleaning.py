@@ -12,6 +12,7 @@ from noisygraph.auditing.detection import Findings, detect
 from noisygraph.classifying.cross_validation import Learner
 from noisygraph.snapshots.arrays import Flags, Floats, Ints, as_rows
 from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
+from noisygraph.snapshots.homophily import chance_homophily, end_classes
 from noisygraph.snapshots.provenance import CLEANING_CAUSES, Step
 from noisygraph.snapshots.snapshot import Snapshot
 from noisygraph.snapshots.support.errors import InputError
@@ -114,11 +115,10 @@ def clean_snapshot(
 
 def _shows_homophily(graph: Graph) -> bool:
     """Whether the edges between labelled nodes stay within a class clearly more than by chance."""
-    ends = graph.labels[graph.edges]
-    ends = ends[(ends != UNKNOWN).all(1)]
-    by_chance = np.square(np.bincount(ends.ravel()) / max(ends.size, 1)).sum()
-    least, within = by_chance + _LEAST_HOMOPHILY * (1 - by_chance), ends[:, 0] == ends[:, 1]
-    return bool(binom.sf(within.sum() - 1, len(ends), least) < _SIGNIFICANCE)
+    first, second = end_classes(graph.edges, graph.labels)
+    by_chance = chance_homophily(graph.edges, graph.labels) or 0
+    least = by_chance + _LEAST_HOMOPHILY * (1 - by_chance)
+    return bool(binom.sf((first == second).sum() - 1, len(first), least) < _SIGNIFICANCE)
 
 
 def _relabelled(graph: Graph, found: Findings) -> Ints:

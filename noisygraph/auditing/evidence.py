@@ -6,7 +6,7 @@ import numpy as np
 import torch
 
 from noisygraph.snapshots import pairs
-from noisygraph.snapshots.arrays import Floats, Ints, Rows, incidence, scale_rows
+from noisygraph.snapshots.arrays import Floats, Ints, Rows, incidence, l2_normalise
 from noisygraph.snapshots.graph import UNKNOWN, Graph, Split
 from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.sparse import Pattern
@@ -21,7 +21,7 @@ def unit_features(graph: Graph) -> Rows:
     weights = (1 + np.log(graph.num_nodes / holders.clip(min=1))) / peaks.clip(min=1)
     rows = features.copy()
     rows.data *= weights.astype(np.float32)[rows.indices]
-    return scale_rows(rows, 1 / np.sqrt(rows.power(2).sum(axis=1)).clip(min=1e-30))
+    return l2_normalise(rows)
 
 
 def similar_nodes(graph: Graph, nodes: Ints, count: int) -> list[Ints]:

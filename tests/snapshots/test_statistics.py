@@ -7,6 +7,7 @@ import pytest
 import noisygraph as ng
 from noisygraph.snapshots import pairs, statistics
 from noisygraph.snapshots.arrays import as_rows
+from noisygraph.snapshots.homophily import ends_by_class
 from noisygraph.snapshots.provenance import Provenance, Step
 from noisygraph.snapshots.truth import Change
 
@@ -61,7 +62,7 @@ def test_noise_by_cause_and_net(noisy):
 
 
 def test_edge_ends_by_class(noisy):
-    within, total = statistics.ends_by_class(noisy.clean_graph)
+    within, total = ends_by_class(noisy.clean_graph)
     assert (within.tolist(), total.tolist()) == ([2, 2, 0], [3, 3, 0])
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from noisygraph.snapshots.arrays import Floats, Rows, as_rows, scale_rows
+from noisygraph.snapshots.arrays import Floats, Rows, as_rows, l2_normalise, scale_rows
 from noisygraph.zoo.devices import require_memory
 from noisygraph.zoo.model import Model
 from noisygraph.zoo.nn.blocks import row_blocks
@@ -40,8 +40,7 @@ def inverse_frequencies(counts: Rows) -> Floats:
 
 def tf_idf(counts: Rows, idf: Floats) -> Rows:
     """Counts times their inverse document frequencies, in rows of length 1."""
-    weighted = as_rows(counts.multiply(idf))
-    return scale_rows(weighted, 1 / np.sqrt(weighted.power(2).sum(axis=1)).clip(min=1e-30))
+    return l2_normalise(as_rows(counts.multiply(idf)))
 
 
 def neighbourhood_moments(features: Floats, averaging: Rows) -> Floats:

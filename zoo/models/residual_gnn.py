@@ -1,11 +1,11 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Literal
 
-import torch
 from pydantic import Field
 from torch import Tensor, nn
 from torch.nn.functional import gelu
 
+from noisygraph.snapshots.homophily import chance_homophily, end_classes
 from noisygraph.zoo.features import Features
 from noisygraph.zoo.functional import dropout
 from noisygraph.zoo.model import Model
@@ -35,13 +35,12 @@ def adjusted_homophily(graph: Observed, labels: Tensor) -> float:
 
     It is also 0 where there are too few such edges to tell.
     """
-    edges = graph.edge_pattern
-    ends = torch.stack([edges.at_rows(labels), edges.at_columns(labels)], 1)
-    ends = ends[(ends >= 0).all(1)]
-    if len(ends) < _FEWEST_LABELLED_EDGES:
+    known = labels.cpu().numpy()
+    first, second = end_classes(graph.edges, known)
+    chance = chance_homophily(graph.edges, known)
+    if chance is None or len(first) < _FEWEST_LABELLED_EDGES:
         return 0.0
-    chance = float((torch.bincount(ends.flatten()) / ends.numel()).square().sum())
-    return (float((ends[:, 0] == ends[:, 1]).float().mean()) - chance) / max(1 - chance, 1e-9)
+    return (float((first == second).mean()) - chance) / max(1 - chance, 1e-9)
 
 
 class Convolution(nn.Module):

@@ -19,6 +19,7 @@ from noisygraph.inspecting.plots.style import (
 from noisygraph.snapshots import pairs, statistics
 from noisygraph.snapshots.arrays import Ints
 from noisygraph.snapshots.graph import Graph
+from noisygraph.snapshots.homophily import chance_homophily, ends_by_class, homophily
 from noisygraph.snapshots.snapshot import Snapshot
 
 _MOST_BARS = 12
@@ -69,7 +70,7 @@ def draw_homophily(axes: Axes, snapshot: Snapshot) -> None:
     else:
         head(axes, "Homophily by class", detail + _selection(clean))
         bars = _class_bars(clean)
-    chance = statistics.chance_homophily(snapshot.graph.edges, clean.labels)
+    chance = chance_homophily(snapshot.graph.edges, clean.labels)
     if all(bar.homophily is None for bar in bars):
         leave_blank(axes, "No edge joins two labelled nodes")
         return
@@ -93,7 +94,7 @@ def draw_homophily(axes: Axes, snapshot: Snapshot) -> None:
 
 
 def _edge_bar(name: str, edges: Ints, labels: Ints, colour: str) -> _Bar:
-    return _Bar(name, statistics.homophily(edges, labels), f"{len(edges):,} edges", colour)
+    return _Bar(name, homophily(edges, labels), f"{len(edges):,} edges", colour)
 
 
 def _cause_bars(snapshot: Snapshot) -> list[_Bar]:
@@ -114,7 +115,7 @@ def _cause_bars(snapshot: Snapshot) -> list[_Bar]:
 
 
 def _class_bars(graph: Graph) -> list[_Bar]:
-    within, total = statistics.ends_by_class(graph)
+    within, total = ends_by_class(graph)
     bars = [_edge_bar("whole graph", graph.edges, graph.labels, INK)]
     for label in np.argsort(-total, kind="stable")[: _MOST_BARS - 1]:
         if total[label]:
