@@ -25,7 +25,6 @@ _TENSORS_AT_ONCE = 22
 _LINEAR = Training(epochs=80)
 _LABELS_FOR_CORRECTOR = 100
 _INPUT_LENGTH = 4.0
-_BY_LINKS = 0.7  # The share of the feared wrong labels that follow the edges.
 _USUAL_EDGE_NOISE, _LABELS_PER_WRONG_NODE = 0.05, 0.75
 _MAIN_WITHOUT_EDGES = {"features": 0.5, "network": 0.5}
 _MAIN_SIMPLE = {"features": 0.5, "neighbours' features": 0.25, "propagated labels": 0.25}
@@ -87,10 +86,14 @@ class Stack(nn.Module):
         settings, weights = self.settings, folds.known * prior[:, None]
         self.label_shares, context = folds.shares, _context(graph, folds)
         self.had_edges.fill_(len(graph.edges.pattern) > 0)
+        # Wrong labels tend to follow wrong edges. A few labels cannot tell a view that is right
+        # from one that repeats their errors, so the two that follow the edges most are left out.
+        is_wary = folds.are_few and graph.is_homophilous and not graph.content.is_empty
+        self.views.follows_edges.fill_(not is_wary)
         self.views.fit_features(graph, folds, weights, settings.penalty)
         self.views.fit_links(graph, folds, weights, settings.penalty)
         views = self.views(graph, folds.labels(weights), folds.shares)
-        likelihood, calibration = self._likelihoods(graph, folds, prior, views["links"])
+        likelihood, calibration = self._likelihoods(graph, folds, prior)
         if graph.content.is_empty:
             self.vote.fit(views, context, likelihood, _MAIN_WITHOUT_FEATURES)
             votes = self.vote(views, context)
@@ -181,23 +184,17 @@ class Stack(nn.Module):
         return probabilities
 
     def _likelihoods(
-        self, graph: TrustedGraph, folds: Folds, prior: Tensor, links: Tensor
+        self, graph: TrustedGraph, folds: Folds, prior: Tensor
     ) -> tuple[Likelihood, Likelihood]:
         """A wary one for weighing the views, and one for calibrating them.
 
-        Wrong edges come with wrong labels, and a few labels cannot show how many are wrong. Such
-        labels tend to follow the edges, so the views must earn nothing by following them too.
+        Wrong edges come with wrong labels, and a few labels cannot show how many are wrong.
         """
         doubt, weights = self.settings.label_doubt, prior.square()
         implied = max(graph.edge_noise - _USUAL_EDGE_NOISE, 0) if doubt else 0
-        by_links = softmax(folds.held_out(links) + folds.shares.log())
-        misled, by_chance = ((each * folds.given).sum(1) for each in (by_links, folds.shares))
         feared = min(implied + doubt * folds.scarcity**2, 0.9)
         expected = _LABELS_PER_WRONG_NODE * min(implied, 1 - float(graph.row_trust.mean()))
-        return (
-            Likelihood(folds, weights, feared, by_chance.lerp(misled, _BY_LINKS)),
-            Likelihood(folds, weights, expected, by_chance),
-        )
+        return Likelihood(folds, weights, feared), Likelihood(folds, weights, expected)
 
     def _start_from_linear(
         self, model: Trainable, training: SelfTraining, calibration: Likelihood

@@ -1,5 +1,6 @@
 """The views that take one solve or a few hops: ridge regressions, and counts of nearby labels."""
 
+import torch
 from torch import Tensor, nn
 
 from noisygraph.zoo.nn.propagation import personalised_pagerank
@@ -16,9 +17,13 @@ _FAR_HOPS, _FAR_RESTART = 8, 0.1
 class SimpleViews(nn.Module):
     """`features` is learned once. `links` has a weight for each node, so it belongs to a graph."""
 
+    follows_edges: Tensor
+    """Whether there are the views "links" and "propagated labels"."""
+
     def __init__(self) -> None:
         super().__init__()
         self.features, self.links = Ridge(), Ridge()
+        self.follows_edges = nn.Buffer(torch.tensor(True))
 
     def fit_features(
         self, graph: TrustedGraph, folds: Folds, weights: Tensor, penalty: float
@@ -29,18 +34,19 @@ class SimpleViews(nn.Module):
             self.features.fit(x, folds, weights * graph.row_trust[folds.nodes, None], penalty)
 
     def fit_links(self, graph: TrustedGraph, folds: Folds, weights: Tensor, penalty: float) -> None:
-        x = SparseMatrix.from_scipy(graph.links[folds.nodes.cpu().numpy()], weights.device)
-        self.links.fit(x, folds, weights, penalty)
+        if self.follows_edges:
+            x = SparseMatrix.from_scipy(graph.links[folds.nodes.cpu().numpy()], weights.device)
+            self.links.fit(x, folds, weights, penalty)
 
     def forward(self, graph: TrustedGraph, labels: Tensor, shares: Tensor) -> dict[str, Tensor]:
         """From the (N, copies, C) weighted labels, and the (C,) shares that were trained on."""
         two_hops = propagate(graph.mean, propagate(graph.edges, labels))
-        far = personalised_pagerank(graph.adjacency, labels.flatten(1), _FAR_HOPS, _FAR_RESTART)
-        views = {
-            "links": RIDGE_GAIN * self.links(SparseMatrix.from_scipy(graph.links, labels.device)),
-            "labels two hops away": log_lift(two_hops, shares, 0.6),
-            "propagated labels": log_lift(far.view_as(labels), shares, 0.01),
-        }
+        views = {"labels two hops away": log_lift(two_hops, shares, 0.6)}
+        if self.follows_edges:
+            links = SparseMatrix.from_scipy(graph.links, labels.device)
+            far = personalised_pagerank(graph.adjacency, labels.flatten(1), _FAR_HOPS, _FAR_RESTART)
+            views["links"] = RIDGE_GAIN * self.links(links)
+            views["propagated labels"] = log_lift(far.view_as(labels), shares, 0.01)
         if not graph.content.is_empty:
             scores = self.features(on_device(graph.content.encoded, labels.device))
             views["features"] = scores.mul_(RIDGE_GAIN * graph.row_trust[:, None, None])

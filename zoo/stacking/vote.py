@@ -16,7 +16,7 @@ _MOST_FITTED = 8192
 _MINOR_WEIGHT = 0.04
 # The precisions of the Gaussian priors, on the logarithms of the weights.
 _ON_WEIGHT, _ON_SCALE, _ON_SHARES, _ON_SLOPE, _ON_COMMON_SLOPE = 1, 0.25, 25, 100, 10
-_EM_STEPS, _FEWEST_UNLABELLED = 20, 20
+_EM_STEPS, _FEWEST_UNLABELLED, _DEVIATIONS = 20, 20, 6
 
 Views = Mapping[str, Tensor]
 """By name, (N, copies, C) evidence for each class, on about the scale of a log likelihood ratio."""
@@ -30,8 +30,6 @@ class Likelihood:
     weights: Tensor
     """(n,) How much each label counts."""
     least_noise: float
-    misled: Tensor
-    """(n,) The chance of each label if it is of that least share, and so follows wrong edges."""
 
     def noise(self, parameter: Tensor) -> Tensor:
         """The share, from a free parameter. At 0 it is 5% above the least."""
@@ -41,9 +39,8 @@ class Likelihood:
         """The weighted negative log likelihood of some labels, given (..., labels, C) logits."""
         folds = self.folds
         right = ((logits * folds.given[positions]).sum(-1) - logits.logsumexp(-1)).exp()
-        wrong = self.least_noise * self.misled[positions] + 1e-12
-        wrong = wrong + (noise - self.least_noise) * folds.shares[folds.targets[positions]]
-        return -self.weights[positions] * ((1 - noise) * right + wrong).log()
+        by_chance = folds.shares[folds.targets[positions]]
+        return -self.weights[positions] * ((1 - noise) * right + noise * by_chance + 1e-12).log()
 
     def temperature(self, logits: Tensor, positions: Tensor) -> float:
         """The factor that calibrates these held-out logits. Few labels keep it near 1."""
@@ -132,19 +129,21 @@ def graph_shares(logits: Tensor, folds: Folds) -> Tensor:
     They stay those of the labels unless a χ² test finds the two sets of nodes predicted otherwise.
     """
     is_unlabelled = torch.ones_like(logits[:, 0, 0], dtype=torch.bool)
-    others = softmax(logits[is_unlabelled.index_fill(0, folds.nodes, False), -1])
+    # The same copies predict both sets, so that only the nodes can differ.
+    others = softmax(logits[is_unlabelled.index_fill(0, folds.nodes, False), :-1])
     labelled = softmax(folds.held_out(logits, folds.hidden))
     if min(len(others), len(labelled)) < _FEWEST_UNLABELLED:
         return folds.shares
-    variances = (labelled.var(0) + 1e-4) / len(labelled) + others.var(0) / len(others)
+    others, count = others.flatten(0, 1), len(others)
+    variances = (others.var(0) + 1e-4) * (1 / len(labelled) + 1 / count)
     statistic = float(((others.mean(0) - labelled.mean(0)).square() / variances).sum())
-    critical = len(variances) + 4 * (2 * len(variances)) ** 0.5
+    critical = len(variances) + _DEVIATIONS * (2 * len(variances)) ** 0.5
     if statistic <= critical:
         return folds.shares
     shares, ratios = folds.shares, others / labelled.mean(0).clamp_min(1e-9)
     for _ in range(_EM_STEPS):
         shares = normalised(ratios * shares + 1e-30).mean(0)
-    return normalised(shares + 1 / len(others)).lerp(folds.shares, (critical / statistic) ** 2)
+    return normalised(shares + 1 / count).lerp(folds.shares, (critical / statistic) ** 2)
 
 
 def _minimise(

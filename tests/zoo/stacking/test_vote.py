@@ -23,7 +23,7 @@ def test_the_vote_finds_the_weights_of_bayes_rule():
     folds = Folds.deal(classes, 3, 2, 2)
     views = {"a": evidence(classes, 1), "b": evidence(classes, 1.2) / 2}
     views["noise"] = evidence(classes.roll(1), 1)
-    likelihood = Likelihood(folds, torch.ones(5000), 0, torch.ones(5000))
+    likelihood = Likelihood(folds, torch.ones(5000), 0)
     vote = Vote()
     vote.fit(views, torch.randn(5000, 1), likelihood, {"a": 1})
     assert vote.log_weights.exp().tolist() == pytest.approx([1, 2, 0], abs=0.15)
