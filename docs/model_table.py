@@ -20,17 +20,17 @@ graphs such as Computers. There, tune them, or set `normalise=false` (and for `r
 The cost is an epoch's time and memory, for N nodes, E edges, F features and training nodes L.
 A method that is inherently dense estimates its memory first, and refuses a graph that does not fit.
 
-| Model | Made for | Links | Cost |
+| Model | Made for | Link prediction | Cost |
 |---|---|---|---|
 """
 
-LATER_METHODS = """
-## The later methods against published figures
+PUBLISHED_FIGURES = """
+## Eight further methods beside their published figures
 
 These are test accuracies in percent with default settings, on clean graphs with a 1:1:8 split.
 Each is one run, by `noisygraph build GRAPH --out SNAPSHOT` and `noisygraph train SNAPSHOT --model
 NAME` at seed 0, on 2 cores of an x86-64 server. Another seed moves a Cora figure by 1 to 3 points.
-The figures in brackets are from Table 1 of DA-GNN (In et al., NeurIPS 2025).
+The figures in brackets are from Table 1 of the DA-GNN paper (In et al., NeurIPS 2025).
 
 | Model | Cora | Photo | Computers |
 |---|--:|--:|--:|
@@ -47,12 +47,12 @@ The figures in brackets are from Table 1 of DA-GNN (In et al., NeurIPS 2025).
 ¹ With `--set epochs=120`. ² With `--set epochs=100`.
 
 The default thresholds of `gcn-jaccard` and `gnnguard` drop 11% and 32% of Cora's edges, but under
-0.5% of the Amazon graphs', whose feature rows are dense. Tune `threshold` there.
+0.5% of the Amazon graphs', whose features are dense. Tune `threshold` there.
 
 The next table has other published settings. ICGNN's rows are the mean of seeds 0 and 1 (seed 0 on
 Photo), after `noisygraph split --scheme RATIO` and `noisygraph corrupt --noise labels-uniform
---rate 0.2 --set clean_validation=true`. Its published figures and Platonov et al.'s come from
-others' summaries of the papers.
+--rate 0.2 --set clean_validation=true`. The published figures for ICGNN and Minesweeper come from
+summaries of their papers, and were not checked against the papers themselves.
 
 | Model | Data | Ours | Published | Our `gcn` |
 |---|---|--:|--:|--:|
@@ -67,7 +67,7 @@ others' summaries of the papers.
 
 The last four rows are 3 to 5 points short, and none of them repeats the published experiment.
 Luo et al. train for 500 epochs on another random split. GCNII's figure is for its preset `cora`,
-with 64 layers, which has not been run here. DA-GNN's figures are for tuned models on its authors'
+with 64 layers, which has not been measured. DA-GNN's figures are for tuned models on its authors'
 own draws of the noise, and ours are for the defaults.
 """
 
@@ -87,7 +87,7 @@ def page() -> str:
             model["departures"] and f"**Departures:** {model['departures']}",
         ]
         sections.append("\n" + "\n\n".join(filter(None, paragraphs)) + "\n")
-    return INTRODUCTION + "".join([*rows, LATER_METHODS, *sections])
+    return INTRODUCTION + "".join([*rows, PUBLISHED_FIGURES, *sections])
 
 
 if __name__ == "__main__":

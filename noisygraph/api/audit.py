@@ -36,12 +36,12 @@ def audit(
     force: bool = False,
     **settings: object,
 ) -> Audit:
-    """Rank a snapshot's labels, edges and feature rows by suspicion. It needs no ground truth.
+    """Rank a snapshot's labels, edges and node features by suspicion. It needs no ground truth.
 
     Args:
         snapshot: A snapshot, its folder or a PyG `Data`.
         model: The model whose out-of-sample probabilities score the labels, as `train` takes
-            it. The default is Sieve, which always scores the edges and the feature rows.
+            it. The default is Sieve, which always scores the edges and the features.
         probabilities: Your own out-of-sample probabilities, in place of a model's: a table or its
             file, with `key` and a column CLASS or p_CLASS for each class, or an (N, C) array.
         decisions: A reviewer's file of decisions, or several, of which the later ones win.

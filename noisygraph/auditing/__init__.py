@@ -1,1 +1,1 @@
-"""Finding the wrong labels, edges and feature rows of a graph, without ground truth."""
+"""Finding the wrong labels, edges and node features of a graph, without ground truth."""

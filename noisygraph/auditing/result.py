@@ -20,7 +20,7 @@ FORMAT_VERSION = 1
 
 _UNJUDGED = (
     "The edges and features were not judged. Linked nodes in this graph do not tend to share a "
-    "class, so a wrong edge or feature row cannot be told from a real one."
+    "class, so wrong edges and features cannot be told from real ones."
 )
 
 

@@ -61,7 +61,7 @@ def audit(
     force: options.Force = False,
     as_json: options.Json = False,
 ) -> None:
-    """Rank a snapshot's suspect labels, edges and feature rows, and write a page to review them."""
+    """Rank a snapshot's suspect labels, edges and features, and write a page to review them."""
     from noisygraph.auditing.cleaning import is_users_own
 
     result = noisygraph.audit(

@@ -30,8 +30,8 @@ class CGNN(Model):
     training node takes its neighbours' commonest class (their label on L, their prediction on U)
     if more than a share ω of those in that class have a cosine above γ with it.
 
-    Departures: no authors' code was seen, and the equations are not confirmed against the paper.
-    The layers, views and settings are those of NoisyGL's port, without its faults: there the
+    Departures: the authors' code was not available, and the equations are not confirmed against the
+    paper. The layers, views and settings are those of NoisyGL's port, without its faults: there the
     correction never changes a label, its vote reads test labels, every pair counts as positive, and
     the logits pass through a ReLU. The contrast is of the second layer, not of the logits. It is
     exact up to `contrast_nodes` nodes, and beyond that is taken on a fresh sample of so many.

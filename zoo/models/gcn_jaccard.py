@@ -19,9 +19,10 @@ class GCNJaccard(Model):
     With S_i the non-zero features of node i, an edge is dropped if |S_i ∩ S_j| / |S_i ∪ S_j| < t.
     The run's notes give the share that was dropped.
 
-    Departures: no authors' code was seen, so this follows DeepRobust's port. It is 64 wide like
-    `gcn`, and the preset `deeprobust` has the port's 16. Features other than 0/1 are compared by
-    their cosine, which the port miscalculates. An edge stays if one of its ends has no features.
+    Departures: the authors' code was not available, so this follows DeepRobust's port. It is 64
+    wide like `gcn`, and the preset `deeprobust` has the port's 16. Features other than 0/1 are
+    compared by their cosine, which the port miscalculates. An edge stays if one of its ends has no
+    features.
     """
 
     name = "gcn-jaccard"

@@ -30,10 +30,11 @@ class GNNGuard(Model):
     surviving edges. The layer's weights are exp(a), normalised as a GCN's are, and get no
     gradient. The second layer sees only the first one's survivors.
 
-    Departures: as in the authors' program, the pruning is a fixed threshold and the layers share
-    no memory; the paper is recalled, not confirmed, to learn both. Unlike there, a node aggregates
-    by its own row of a, the weight decay is applied, and an edge with a featureless end stays, at
-    s = τ. It is 64 wide like `gcn`. The preset `authors` has their width and no decay.
+    Departures: as in the authors' program, the pruning is a fixed threshold and the layers share no
+    memory; the paper may learn both, but it was not available to check. Unlike in the program, a
+    node aggregates by its own row of edge weights, the weight decay is applied, and an edge with a
+    featureless end stays, at s = τ. It is 64 wide like `gcn`. The preset `authors` has their width
+    and no decay.
     """
 
     citation = (

@@ -65,12 +65,12 @@ class ICGNN(Model):
     class, and r the share with β > ½. With Q = rownorm((ΠP)^(1/T)) for the predictions P, the loss
     is (1 − r)·CE(βy + (1 − β)Q) + r·CE(y) on training nodes, CE(Q) on the others, and α·L_rec.
 
-    Departures: four faults of the authors' program are fixed. λ stops rising after the warm-up,
-    the reach takes Π once and not twice, both of its kinds are scaled to [0, 1], and Q sums to 1
-    at T = 1. The hidden vectors are the classifier's own, and come from no further pass. Their
-    validation labels are clean, and here they are as observed. Above a mean degree of 16 the
-    defaults are T = 1, as theirs on Photo, and `rtgnn`'s k, learning rate and patience. The preset
-    `photo` takes raw features, where they normalise them.
+    Departures: four faults of the authors' program are fixed. λ stops rising after the warm-up, the
+    contradiction score applies the PageRank matrix Π once and not twice, both of its parts are
+    scaled to [0, 1], and Q sums to 1 at T = 1. The hidden vectors are the classifier's own, and
+    come from no further pass. Their validation labels are clean, and here they are as observed.
+    Above a mean degree of 16 the defaults are T = 1, as theirs on Photo, k = 10, a learning rate of
+    0.01 and a patience of 30. The preset `photo` takes raw features, where they normalise them.
     """
 
     citation = (

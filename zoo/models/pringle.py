@@ -86,17 +86,17 @@ class Pringle(Model):
 
     Departures: as in the authors' program and unlike the paper, p weighs the edges directly
     (nothing is sampled); θ weighs the feature cosine, not p; the losses are means over nodes; and
-    the decoders get a Gumbel-softmax sample of the labels. The one copy of that program that we
-    could read is second-hand and holds no defaults, so `epochs`, `patience` and the default row of
-    settings are ours, and its `threshold` on p is off, as in the paper. The defaults lie in the
-    paper's grid, but for a weight decay of 0.002; the presets have its 0.0005. Up to a mean degree
-    of 16 they are k = 100, γ = 1 and 500 epochs; above it, they are 100 epochs, with the paper's
-    k = 10 and γ = 0 for the Amazon graphs. An epoch's feature and KL terms cover one batch of the
-    nodes, where the presets take all, and non-edges are drawn in groups. We follow the paper
-    where the copy looks mistaken: the homophily term keeps its weights, ε_X is drawn from a
-    Gaussian, and no ELU bounds the outputs. The ablations follow the paper's prose. In cases 1 and
-    2 the latent graph is inferred from the edges alone, and the classifier still runs on it: the
-    prose could mean no graph at all, but Table 4's clean scores are far above an MLP's.
+    the decoders get a Gumbel-softmax sample of the labels. The only available copy of that program
+    is unofficial and holds no defaults, so `epochs`, `patience` and the default settings are ours,
+    and its `threshold` on p is off, as in the paper. The defaults lie in the paper's grid, but for
+    a weight decay of 0.002; the presets have its 0.0005. Up to a mean degree of 16 they are k =
+    100, γ = 1 and 500 epochs; above it, they are 100 epochs, with the paper's k = 10 and γ = 0 for
+    the Amazon graphs. An epoch's feature and KL terms cover one batch of the nodes, where the
+    presets take all, and non-edges are drawn in groups. We follow the paper where the copy looks
+    mistaken: the homophily term keeps its weights, ε_X is drawn from a Gaussian, and no ELU bounds
+    the outputs. The ablations follow the paper's prose. In cases 1 and 2 the latent graph is
+    inferred from the edges alone, and the classifier still runs on it: the prose could mean no
+    graph at all, but Table 4's clean scores are far above an MLP's.
     """
 
     version = 3

@@ -107,9 +107,9 @@ class ProGNN(Model):
     where T is the roughness of the features along S, and then two steps on the GCN.
 
     Departures: as in the authors' program, the Frobenius norms are not squared and S is not kept
-    symmetric unless φ > 0; the paper is recalled, not confirmed, to do both. The singular vectors
-    come from an eigendecomposition of SᵀS, in double precision where single would not agree with
-    a full SVD. Dropout is off in every step on S; the program leaves it on in the first.
+    symmetric unless φ > 0; the paper may do both, but it was not available to check. The singular
+    vectors come from an eigendecomposition of SᵀS, in double precision where single would not agree
+    with a full SVD. Dropout is off in every step on S; the program leaves it on in the first.
     """
 
     citation = "Jin et al., Graph Structure Learning for Robust Graph Neural Networks, KDD 2020"

@@ -109,9 +109,9 @@ class STABLE(Model):
     included. The GCN takes H as its input and weighs edges by (d_i d_j)^α.
 
     Departures: as in the authors' program, β weighs the self-loops of the contrastive stage only,
-    and the two views' logits are added before the loss; the paper is recalled, not confirmed, to
-    use β in the classifier and one loss for each view. Every seed learns its own H, where the
-    program's ten runs share one, and the validation loss is taken without dropout.
+    and the two views' logits are added before the loss; the paper may use β in the classifier and
+    one loss for each view, but it was not available to check. Every seed learns its own H, where
+    the program's ten runs share one, and the validation loss is taken without dropout.
     """
 
     version = 2
