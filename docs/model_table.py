@@ -10,12 +10,59 @@ INTRODUCTION = """\
 <!-- Written by docs/model_table.py from the models' own declarations. -->
 
 `noisygraph models NAME` shows a model's settings and presets, and [Training](training.md) how to
-run it. A named method defaults to its authors' program, less its leaks and bugs.
-[Results](results.md) and [Performance](performance.md) compare it with those programs.
+run it. A named method follows its authors' program, less its leaks and bugs, and its section below
+lists each departure. [Results](results.md) and [Performance](performance.md) compare it with those
+programs.
 
-The authors of `bgcn`, `g3nn`, `rgcn` and `wsgnn` normalise feature rows, which underfits dense
-graphs such as Computers. There, tune them, or set `normalise=false` (and for `rgcn`,
-`kl_weight=2e-5`).
+## Defaults that follow the graph
+
+Most methods were published with settings for sparse citation graphs, and some of those settings
+fail on a dense graph. Such a setting has the default `auto`, and one of two rules gives its value.
+
+- **The mean degree is above 16.** `airgnn`, `combination`, `nrgnn`, `pringle`, `rsgnn` and `rtgnn`
+  then add fewer edges or smooth less, and `bgcn` fits its block model once.
+- **The mean feature row has over 100 non-zeros.** `bgcn`, `g3nn`, `gsnn-a`, `gsnn-m`, `rgcn` and
+  `wsgnn` then do not scale rows to sum to 1.
+
+Photo and Computers meet both conditions, and Cora and Citeseer meet neither. A value that you set
+is always used. The preset `authors` switches off these rules and the conditioning of the features.
+PRINGLE has the paper's row for each graph and noise rate instead, such as `photo-fdgn30`.
+
+These are test accuracies on the clean graphs at seed 0 alone, from
+`noisygraph train processed/photo --model NAME`. An empty cell was not run, and nor were the models
+that have no row.
+
+| Model | Photo | Computers |
+|---|--:|--:|
+| `gcn` | 93.8 | 90.9 |
+| `airgnn`, with `epochs=200 patience=0` | | 88.4 |
+| `bgcn` | 93.3 | 90.5 |
+| `combination` | 90.8 | 84.2 |
+| `coteaching-plus` | | 89.8 |
+| `cp` | | 90.5 |
+| `dgnn` | | 91.0 |
+| `evennet` | | 90.4 |
+| `g3nn`, with `epochs=200 patience=0` | | 90.6 |
+| `gsnn-a`, with `epochs=150` | | 84.7 |
+| `gsnn-m`, with `epochs=150` | | 84.7 |
+| `nrgnn` | 93.3 | 89.5 |
+| `pringle` | 93.9 | 91.1 |
+| `rgcn` | 92.9 | 89.6 |
+| `rsgnn` | 94.7 | 91.4 |
+| `rtgnn` | 92.8 | 88.8 |
+| `stable` | 92.6 | |
+
+Three rows are more than 4 points below the GCN on Computers. The combination has no published
+figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. Both GSNNs were
+still improving when they were stopped, at 150 of their 1,000 epochs.
+
+## Search spaces
+
+`noisygraph tune` searches the learning rate, the weight decay and at least two more settings of
+every baseline. The exceptions are `label-propagation`, which has no weights, and `ggp`, whose prior
+takes the place of weight decay.
+
+## All models
 
 The cost is an epoch's time and memory, for N nodes, E edges, F features and training nodes L.
 A method that is inherently dense estimates its memory first, and refuses a graph that does not fit.

@@ -17,6 +17,7 @@ from noisygraph.zoo.optimizer import Adam, Optimizer
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import (
     AUTO,
+    Auto,
     AutoNormalise,
     Count,
     Dropout,
@@ -47,7 +48,8 @@ class BGCN(Model):
     authors' expectation, but one batch of nodes and one shared batch of partners give both, so that
     an iteration's cost does not grow with N², and any size and degree work.
     Feature rows with over 100 non-zeros on average underfit when normalised, so they are left as
-    they are; the preset `authors` always normalises.
+    they are. Above a mean degree of 16, where refitting lowers accuracy, the block model is fitted
+    only every 100 epochs. The preset `authors` does neither.
     """
 
     version = 2
@@ -55,7 +57,7 @@ class BGCN(Model):
     addresses = ("edges", "scarce labels")
     cost = "O(E + δN²), for the edges of a drawn graph"
     graph_state = ("probabilities", "embedding")
-    presets = {"authors": authors_program({"normalise": True})}
+    presets = {"authors": authors_program({"normalise": True, "refit_every": 20})}
     search_space = {**Model.search_space, "hidden": (16, 64), "normalise": (False, True)}
     check_settings = {"epochs": 10, "warm_up": 30, "burn_in": 10, "iterations": 5, "lr": 0.05}
 
@@ -72,7 +74,7 @@ class BGCN(Model):
         """The epochs on the observed graph, which come first."""
         averaged: PositiveCount = 60
         """The number of last epochs whose predictions are averaged."""
-        refit_every: PositiveCount = 20
+        refit_every: Auto[PositiveCount] = AUTO
         """The epochs between two fits of the block model."""
         burn_in: Count = 1000
         """The block model's iterations from a random start, which set the scale of its steps."""
@@ -88,7 +90,11 @@ class BGCN(Model):
     embedding: Tensor
 
     def auto_settings(self) -> Mapping[str, object]:
-        return {"normalise": not self.graph.has_dense_rows}
+        graph = self.graph
+        return {
+            "normalise": not graph.has_dense_rows,
+            "refit_every": 100 if graph.has_high_degree else 20,
+        }
 
     def build(self) -> None:
         graph, hidden = self.graph, self.settings.hidden

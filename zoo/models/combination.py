@@ -70,7 +70,7 @@ class Combination(Model):
     predictor is not used. So one part alone is not quite its method: the table's single-part rows
     are `airgnn`, `rsgnn` and `rtgnn`. Above a mean degree of 16, λ, β, the draws of non-edges and
     the patience change as in those three, and the structure learner trains alone for 50 epochs in
-    place of 500. The preset `authors` keeps the low-degree values on every graph.
+    place of 500. The preset `authors` keeps the three methods' own values on every graph.
     """
 
     version = 3

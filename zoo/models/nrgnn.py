@@ -98,10 +98,10 @@ class NRGNN(Model):
     their program are fixed: observed edges and self-loops are not candidates for links to
     labelled nodes, and an empty P adds no loss. Nodes with no positive similarity are not among
     the n_p candidates, non-edges are drawn in groups, and validation uses the graph from after the
-    update. It runs their scripts' 200 epochs. On a dense graph such as Photo, the edges added into
-    P outweigh the observed ones about fifty times, and accuracy halves. So above a mean degree of
-    16 the defaults are p_u = 1, which leaves P empty, and n_p = 10, with a GCN's width and learning
-    rate for 100 epochs. The presets keep the authors' values.
+    update. The defaults are their scripts', with 200 epochs. On a dense graph such as Photo, the
+    edges added into P far outweigh the observed ones, and blur the classes. So above a mean degree
+    of 16 the defaults are p_u = 1, which leaves P empty, and n_p = 10, with a GCN's width and
+    learning rate for 100 epochs. The presets keep the authors' values.
     """
 
     version = 3

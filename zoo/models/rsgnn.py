@@ -50,9 +50,10 @@ class RSGNN(Model):
     their numbers. Unlike there, an epoch starts with the GCN's steps; nodes with
     no positive similarity are never candidates; non-edges are drawn in groups, each as likely as
     any other; and the feature-distance weights of L_rec stay within e^±10.
-    L_smooth is a sum over edges, so above a mean degree of 16 the authors' β flattens the
-    predictions. There the defaults are β = 0.01 and n_p = 10, with a GCN's width and learning rate
-    for 150 epochs, and non-edges are drawn every tenth epoch. The presets keep the authors' values.
+    L_smooth is a sum over edges, so on a dense graph the authors' β flattens the predictions.
+    Above a mean degree of 16 the defaults are β = 0.01 and n_p = 10, with a GCN's width and
+    learning rate for 150 epochs, and non-edges are drawn every tenth epoch. The presets keep the
+    authors' values.
     """
 
     version = 3

@@ -23,6 +23,7 @@ from noisygraph.zoo.settings import (
     Auto,
     Count,
     Dropout,
+    Epochs,
     LearningRate,
     Patience,
     Preset,
@@ -35,8 +36,8 @@ from noisygraph.zoo.settings import (
 from noisygraph.zoo.sparse import Normalised, SparseMatrix
 
 Encoded = tuple[list[Features], Normalised, Tensor]
-_AUTHORS = {"patience": 0, "lr": 0.001, "k": 100}
-_AT_HIGH_DEGREE = {"patience": 30, "lr": 0.01, "k": 10}
+_AUTHORS = {"epochs": 200, "patience": 0, "lr": 0.001, "hidden": 128, "k": 100}
+_AT_HIGH_DEGREE = {"epochs": 400, "patience": 30, "lr": 0.01, "hidden": 64, "k": 1}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,9 +61,9 @@ class RTGNN(Model):
     are not candidates as well, the first training node counts like any other, and k may exceed
     |L|. Nodes with no positive similarity are never candidates, non-edges are drawn in groups,
     and validation uses the graph from after the update. The defaults are the authors' for
-    BlogCatalog. Above a mean degree of 16 they are k = 10, NoisyGL's learning rate of 0.01 and a
-    patience of 30, so that the networks fit the labels before the schedule sets many aside. The
-    presets keep the authors' values.
+    BlogCatalog. Above a mean degree of 16 they are k = 1, a GCN's width and learning rate, and a
+    schedule of 400 epochs with a patience of 30, so that the networks fit the labels before the
+    schedule sets many aside. The presets keep the authors' values.
     """
 
     version = 3
@@ -89,9 +90,10 @@ class RTGNN(Model):
     check_settings = {"epochs": 30, "lr": 0.01, "hidden": 16, "k": 5, "negatives": 10}
 
     class Settings(GovernanceSettings, SearchSettings, Training):
+        epochs: Auto[Epochs] = AUTO
         patience: Auto[Patience] = AUTO
         lr: Auto[LearningRate] = AUTO
-        hidden: Width = 128
+        hidden: Auto[Width] = AUTO
         dropout: Dropout = 0.5
         k: Auto[Count] = AUTO
         """The candidate edges at each node, between similar labelled and unlabelled nodes."""
