@@ -41,9 +41,8 @@ class GraphAttention(nn.Module):
     def forward(self, x: Features, graph: Observed) -> Tensor:
         heads, width, _ = self.attention.shape
         messages = self.linear(x, bias=False)
-        own, other = (
-            (messages @ torch.block_diag(*self.attention.unbind())).view(-1, heads, 2).unbind(2)
-        )
+        scores = messages @ torch.block_diag(*self.attention.unbind())
+        own, other = scores.view(-1, heads, 2).unbind(2)
         edges = AttendedEdges.of(graph, heads, self.dropout if self.training else 0)
         mixed = attend(edges, own, other, messages.view(-1, heads, width))
         return self.linear.add_bias(mixed.flatten(1))
@@ -90,13 +89,17 @@ def attend(edges: AttendedEdges, own: Tensor, other: Tensor, messages: Tensor) -
     if not (fuses and other.max() - other.min() < _WIDEST_FUSED_SCORES):
         return attend_by_steps(edges, own, other, messages)
     # The kernels have two fixed shapes. Any other is cut into them, and padded.
-    (at_once, wide), groups = (1, 16) if heads == 1 else (8, 8), []
+    at_once, wide = (1, 16) if heads == 1 else (8, 8)
+    groups = []
     for first in range(0, heads, at_once):
         group = slice(first, first + at_once)
         bits = None if edges.bits is None else _padded(edges.bits[group], at_once, len(weights))
-        shared = replace(edges, bits=bits), *(_padded(s[:, group], at_once) for s in (own, other))
-        blocks = (_padded(each, at_once, wide) for each in messages[:, group].split(wide, 2))
-        groups.append(_joined([_fused(*shared, block) for block in blocks], 2))
+        scores = [_padded(each[:, group], at_once) for each in (own, other)]
+        blocks = [
+            _fused(replace(edges, bits=bits), *scores, _padded(block, at_once, wide))
+            for block in messages[:, group].split(wide, 2)
+        ]
+        groups.append(_joined(blocks, 2))
     return _joined(groups, 1)[:, :heads, :width]
 
 
@@ -163,11 +166,9 @@ _fused: Callable[..., Tensor] = _FusedAttention.apply
 
 def _padded(values: Tensor, *sizes: int) -> Tensor:
     """Contiguous, and with zeros added so that the last dimensions have these sizes."""
-    spare = [
-        n
-        for size, has in zip(sizes[::-1], values.shape[::-1], strict=False)
-        for n in (0, size - has)
-    ]
+    spare = []
+    for size, present in zip(reversed(sizes), reversed(values.shape), strict=False):
+        spare += [0, size - present]
     return (pad(values, spare) if any(spare) else values).contiguous()
 
 
