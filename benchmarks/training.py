@@ -50,7 +50,10 @@ CASES = [
 def snapshot_of(graph: str, npz: Path | None) -> ng.Snapshot:
     if graph == "dense":
         return ng.planted(**DENSE)
-    return ng.build_npz(file=npz / SOURCES[graph].files[0]) if npz else ng.build(graph)
+    if npz:
+        return ng.build_npz(file=npz / SOURCES[graph].files[0])
+    ng.download(graph)
+    return ng.build(graph)
 
 
 def baseline_fits(case: Case, data: Data) -> list[Callable[[int], object]]:

@@ -168,6 +168,8 @@ class SparseMatrix:
         return SparseMatrix(pattern, self.values.index_select(0, positions))
 
     def __matmul__(self, dense: Tensor) -> Tensor:
+        if not torch.is_grad_enabled():  # On a small graph, autograd's wrapper is much of the cost.
+            return _multiply(self.pattern, self.values, dense)
         product: Tensor = _Product.apply(self, self.values, dense)  # type: ignore[no-untyped-call]
         return product
 

@@ -92,7 +92,8 @@ class Trainer:
         patience = self.schedule.patience
         for epoch in track(range(self.schedule.epochs), f"{self.model.name}: {self.stage}"):
             self.model.curve.append(Epoch(self.stage, epoch))
-            self.model.train()
+            if not all(layer.training for layer in self.model.modules()):
+                self.model.train()
             yield epoch
             self._read_loss()
             waited = 0 if self._improved_at is None else epoch - self._improved_at
