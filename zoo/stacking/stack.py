@@ -17,7 +17,7 @@ from noisygraph.zoo.stacking.self_training import Classifier, SelfTraining
 from noisygraph.zoo.stacking.settings import SieveSettings
 from noisygraph.zoo.stacking.trusted_graph import TrustedGraph
 from noisygraph.zoo.stacking.views import RIDGE_GAIN, SimpleViews, ridge_accuracy
-from noisygraph.zoo.stacking.vote import Likelihood, Views, Vote, graph_shares
+from noisygraph.zoo.stacking.vote import Likelihood, Views, Vote, calibrated, graph_shares
 from noisygraph.zoo.trainer import Trainable, Trainer
 
 _MOST_ENTRIES = 10**8  # Of one view. Above it, a single fold is hidden.
@@ -43,7 +43,7 @@ class Stack(nn.Module):
     correction: Tensor
     """How much of the corrector's change is taken, from 0 to 1."""
     temperatures: Tensor
-    """The factors on the logits of nodes with edges, and of those without."""
+    """That of the nodes with edges, and that of those without."""
 
     def __init__(self, settings: SieveSettings) -> None:
         super().__init__()
@@ -53,7 +53,8 @@ class Stack(nn.Module):
         self.scales, self.corrector = Scales(), Corrector()
         self.label_shares, self.shares = nn.Buffer(torch.zeros(0)), nn.Buffer(torch.zeros(0))
         self.linear_share, self.correction = nn.Buffer(torch.zeros(())), nn.Buffer(torch.zeros(()))
-        self.temperatures, self.had_edges = nn.Buffer(torch.ones(2)), nn.Buffer(torch.tensor(True))
+        self.temperatures = nn.Buffer(torch.zeros(2, 2))
+        self.had_edges = nn.Buffer(torch.tensor(True))
         self.notes: dict[str, str | float] = {}
 
     @property
@@ -123,7 +124,7 @@ class Stack(nn.Module):
             around = Neighbourhoods(graph, folds, views, votes, self.scales)
             held_out[folds.hidden] += self._fit_corrector(around, likelihood)
         for kind, logits in enumerate((held_out, lonely)):
-            self.temperatures[kind] = calibration.temperature(logits[folds.hidden], folds.hidden)
+            self.temperatures[kind] = calibration.temperature(logits)
         self.views.features.keep_last_copy()
         self.views.links.keep_last_copy()
         self.notes["views"] = _describe(views, self.vote.log_weights.exp())
@@ -203,7 +204,7 @@ class Stack(nn.Module):
         folds, x, ridge = training.folds, training.inputs / _INPUT_LENGTH, Ridge()
         ridge.fit(x[folds.nodes], folds, training.prior, self.settings.penalty)
         scores = RIDGE_GAIN * ridge(x) + folds.shares.log()
-        scores *= calibration.temperature(folds.held_out(scores, folds.hidden), folds.hidden)
+        scores = calibrated(scores, calibration.temperature(folds.held_out(scores)))
         training.shares = graph_shares(scores, folds)
         self.linear = self.fit_linear(model, training, "linear")
         self.linear_share.fill_(self.settings.linear_share * folds.scarcity**2)
@@ -252,8 +253,8 @@ class Stack(nn.Module):
         return (graph.degrees == 0) & self.had_edges
 
     def _calibrated(self, logits: Tensor, lonely: Tensor, isolated: Tensor) -> Tensor:
-        with_edges, without = self.temperatures
-        return torch.where(isolated[:, None], lonely * without, logits * with_edges)
+        with_edges, without = map(calibrated, (logits, lonely), self.temperatures)
+        return without.where(isolated[:, None], with_edges)
 
     def _joined(self, diffused: Tensor, near: Tensor, own: Tensor) -> Tensor:
         near, own = unit_rows(near) * self.settings.near_weight, own * self.settings.own_weight

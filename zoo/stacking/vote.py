@@ -42,14 +42,22 @@ class Likelihood:
         by_chance = folds.shares[folds.targets[positions]]
         return -self.weights[positions] * ((1 - noise) * right + noise * by_chance + 1e-12).log()
 
-    def temperature(self, logits: Tensor, positions: Tensor) -> float:
-        """The factor that calibrates these held-out logits. Few labels keep it near 1."""
+    def temperature(self, logits: Tensor) -> Tensor:
+        """The `calibrated` temperature for the (n, C) held-out logits. Few labels keep it mild."""
+        positions = self.folds.hidden[:_MOST_FITTED]
+        fitted, precisions = logits[positions], logits.new_tensor([1, 5])
 
-        def loss(scale: Tensor) -> Tensor:
-            losses = self.losses(logits * scale.exp(), positions, self.least_noise)
-            return losses.sum() + scale.square()
+        def loss(temperature: Tensor) -> Tensor:
+            losses = self.losses(calibrated(fitted, temperature), positions, self.least_noise)
+            return losses.sum() + (precisions * temperature.square()).sum()
 
-        return float(_minimise(loss, [()], logits.device, len(positions))[0].exp())
+        return _minimise(loss, [(2,)], logits.device, len(positions))[0]
+
+
+def calibrated(logits: Tensor, temperature: Tensor) -> Tensor:
+    """logits · exp(a + b · (confidence − ¾)). A vote is too sure at the top, and not below."""
+    confidence = softmax(logits).amax(-1, keepdim=True)
+    return logits * (temperature[0] + temperature[1] * (confidence - 0.75)).exp()
 
 
 class Vote(nn.Module):

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from noisygraph.zoo.stacking.folds import Folds
-from noisygraph.zoo.stacking.vote import Likelihood, Vote, graph_shares
+from noisygraph.zoo.stacking.vote import Likelihood, Vote, calibrated, graph_shares
 
 
 @pytest.fixture(autouse=True)
@@ -27,8 +27,9 @@ def test_the_vote_finds_the_weights_of_bayes_rule():
     vote = Vote()
     vote.fit(views, torch.randn(5000, 1), likelihood, {"a": 1})
     assert vote.log_weights.exp().tolist() == pytest.approx([1, 2, 0], abs=0.15)
-    overconfident = 3 * folds.held_out(views["a"], folds.hidden)
-    assert likelihood.temperature(overconfident, folds.hidden) == pytest.approx(1 / 3, abs=0.04)
+    true = folds.held_out(views["a"])
+    mended = calibrated(3 * true, likelihood.temperature(3 * true))
+    assert (mended.softmax(1) - true.softmax(1)).abs().mean() < 0.02
 
 
 @pytest.mark.parametrize("shares", [[0.7, 0.2, 0.1], [1 / 3] * 3])
