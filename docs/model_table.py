@@ -10,9 +10,9 @@ INTRODUCTION = """\
 <!-- Written by docs/model_table.py from the models' own declarations. -->
 
 `noisygraph models NAME` shows a model's settings and presets, and [Training](training.md) how to
-run it. A named method follows its authors' program, less its leaks and bugs, and its section below
-lists each departure. [Results](results.md) and [Performance](performance.md) compare it with those
-programs.
+run it. A published method follows its authors' program, but without that program's label leaks and
+bugs, and its section below lists each departure. [Results](results.md) and
+[Performance](performance.md) compare it with those programs.
 
 ## Defaults that follow the graph
 
@@ -20,41 +20,15 @@ Most methods were published with settings for sparse citation graphs, and some o
 fail on a dense graph. Such a setting has the default `auto`, and one of two rules gives its value.
 
 - **The mean degree is above 16.** `airgnn`, `combination`, `nrgnn`, `pringle`, `rsgnn` and `rtgnn`
-  then add fewer edges or smooth less, and `bgcn` fits its block model once.
-- **The mean feature row has over 100 non-zeros.** `bgcn`, `g3nn`, `gsnn-a`, `gsnn-m`, `rgcn` and
-  `wsgnn` then do not scale rows to sum to 1.
+  then add fewer edges or smooth less, and `bgcn` fits its block model once. `icgnn` and `sg-gsr`
+  move towards their authors' settings for the Amazon graphs.
+- **The mean node has over 100 non-zero features.** `bgcn`, `g3nn`, `gsnn-a`, `gsnn-m`, `rgcn` and
+  `wsgnn` then do not scale each node's features to sum to 1.
 
 Photo and Computers meet both conditions, and Cora and Citeseer meet neither. A value that you set
-is always used. The preset `authors` switches off these rules and the conditioning of the features.
-PRINGLE has the paper's row for each graph and noise rate instead, such as `photo-fdgn30`.
-
-These are test accuracies on the clean graphs at seed 0 alone, from
-`noisygraph train processed/photo --model NAME`. An empty cell was not run, and nor were the models
-that have no row.
-
-| Model | Photo | Computers |
-|---|--:|--:|
-| `gcn` | 93.8 | 90.9 |
-| `airgnn`, with `epochs=200 patience=0` | | 88.4 |
-| `bgcn` | 93.3 | 90.5 |
-| `combination` | 90.8 | 84.2 |
-| `coteaching-plus` | | 89.8 |
-| `cp` | | 90.5 |
-| `dgnn` | | 91.0 |
-| `evennet` | | 90.4 |
-| `g3nn`, with `epochs=200 patience=0` | | 90.6 |
-| `gsnn-a`, with `epochs=150` | | 84.7 |
-| `gsnn-m`, with `epochs=150` | | 84.7 |
-| `nrgnn` | 93.3 | 89.5 |
-| `pringle` | 93.9 | 91.1 |
-| `rgcn` | 92.9 | 89.6 |
-| `rsgnn` | 94.7 | 91.4 |
-| `rtgnn` | 92.8 | 88.8 |
-| `stable` | 92.6 | |
-
-Three rows are more than 4 points below the GCN on Computers. The combination has no published
-figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. Both GSNNs were
-still improving when they were stopped, at 150 of their 1,000 epochs.
+is always used. Where a model has the preset `authors`, it switches off these rules and
+[feature conditioning](training.md#feature-conditioning). PRINGLE's presets are its paper's settings
+for each graph and noise rate, such as `photo-fdgn30`.
 
 ## Search spaces
 
@@ -64,7 +38,8 @@ takes the place of weight decay.
 
 ## All models
 
-The cost is an epoch's time and memory, for N nodes, E edges, F features and training nodes L.
+"Made for" names the kind of noise that a method was designed to withstand. The cost is an epoch's
+time and memory, for N nodes, E edges, F features, C classes and the set L of training nodes.
 A method that is inherently dense estimates its memory first, and refuses a graph that does not fit.
 
 | Model | Made for | Link prediction | Cost |
@@ -72,34 +47,70 @@ A method that is inherently dense estimates its memory first, and refuses a grap
 """
 
 PUBLISHED_FIGURES = """
-## Eight further methods beside their published figures
+## Accuracy on clean graphs
 
-These are test accuracies in percent with default settings, on clean graphs with a 1:1:8 split.
-Each is one run, by `noisygraph build GRAPH --out SNAPSHOT` and `noisygraph train SNAPSHOT --model
-NAME` at seed 0, on 2 cores of an x86-64 server. Another seed moves a Cora figure by 1 to 3 points.
-The figures in brackets are from Table 1 of the DA-GNN paper (In et al., NeurIPS 2025).
+These are test accuracies in percent with a 1:1:8 split, and with default settings unless a row says
+otherwise. Each is one run at seed 0, by `noisygraph train processed/GRAPH --model NAME`, on 2 cores
+of an x86-64 server. The figures in brackets are from Table 1 of the DA-GNN paper (In et al.,
+NeurIPS 2025). A dash, or a missing row, means that the model was not measured for this table.
 
-| Model | Cora | Photo | Computers |
-|---|--:|--:|--:|
-| `gcn` | 82.7 | 93.8 | 90.9 |
-| `residual-gnn` | 83.7 | 93.4 | 91.0 |
-| `gcnii` | 85.2 | 94.8 | 89.8 ² |
-| `gcn-jaccard` | 84.5 | 93.8 | 91.0 |
-| `gnnguard` | 80.0 | 93.8 | 90.9 |
-| `soft-median` | 85.8 | 93.3 | 87.7 ² |
-| `sg-gsr` | 85.1 (85.7) | 94.5 ¹ (94.3) | not run (91.3) |
-| `graphglow` | 83.7 (85.2) | 93.7 (94.2) | 90.4 ² (91.3) |
-| `icgnn` | 84.0 | 92.5 | 88.8 |
+| Model | Photo | Computers |
+|---|--:|--:|
+| `gcn` | 93.8 | 90.9 |
+| `airgnn`, with `epochs=200 patience=0` | – | 88.4 |
+| `bgcn` | 93.3 | 90.5 |
+| `combination` | 90.8 | 84.2 |
+| `coteaching-plus` | – | 89.8 |
+| `cp` | – | 90.5 |
+| `dgnn` | – | 91.0 |
+| `evennet` | – | 90.4 |
+| `g3nn`, with `epochs=200 patience=0` | – | 90.6 |
+| `gcn-jaccard` | 93.8 | 91.0 |
+| `gcnii` | 94.8 | 89.8 ² |
+| `gnnguard` | 93.8 | 90.9 |
+| `graphglow` | 93.7 (94.2) | 90.4 ² (91.3) |
+| `gsnn-a`, with `epochs=150` | – | 84.7 |
+| `gsnn-m`, with `epochs=150` | – | 84.7 |
+| `icgnn` | 92.5 | 88.8 |
+| `nrgnn` | 93.3 | 89.5 |
+| `pringle` | 93.9 | 91.1 |
+| `residual-gnn` | 93.4 | 91.0 |
+| `rgcn` | 92.9 | 89.6 |
+| `rsgnn` | 94.7 | 91.4 |
+| `rtgnn` | 92.8 | 88.8 |
+| `sg-gsr` | 94.5 ¹ (94.3) | – (91.3) |
+| `soft-median` | 93.3 | 87.7 ² |
+| `stable` | 92.6 | – |
 
 ¹ With `--set epochs=120`. ² With `--set epochs=100`.
+
+Three rows are more than 4 points below the GCN on Computers. The combination has no published
+figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. Both GSNNs were
+still improving when they were stopped, at 150 of their 1,000 epochs.
+
+On Cora, another seed moves a figure by 1 to 3 points.
+
+| Model | Cora |
+|---|--:|
+| `gcn` | 82.7 |
+| `residual-gnn` | 83.7 |
+| `gcnii` | 85.2 |
+| `gcn-jaccard` | 84.5 |
+| `gnnguard` | 80.0 |
+| `soft-median` | 85.8 |
+| `sg-gsr` | 85.1 (85.7) |
+| `graphglow` | 83.7 (85.2) |
+| `icgnn` | 84.0 |
 
 The default thresholds of `gcn-jaccard` and `gnnguard` drop 11% and 32% of Cora's edges, but under
 0.5% of the Amazon graphs', whose features are dense. Tune `threshold` there.
 
-The next table has other published settings. ICGNN's rows are the mean of seeds 0 and 1 (seed 0 on
-Photo), after `noisygraph split --scheme RATIO` and `noisygraph corrupt --noise labels-uniform
---rate 0.2 --set clean_validation=true`. The published figures for ICGNN and Minesweeper come from
-summaries of their papers, and were not checked against the papers themselves.
+## Other published experiments
+
+This table is for other splits and noises than the above. ICGNN's rows are the mean of seeds 0 and 1
+(seed 0 on Photo), after `noisygraph split --scheme RATIO` and `noisygraph corrupt --noise
+labels-uniform --rate 0.2 --set clean_validation=true`. The published figures for ICGNN and
+Minesweeper come from summaries of their papers, and were not checked against the papers themselves.
 
 | Model | Data | Ours | Published | Our `gcn` |
 |---|---|--:|--:|--:|

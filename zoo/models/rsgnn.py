@@ -44,16 +44,15 @@ class RSGNN(Model):
     that reaches τ. Two steps on the GCN for CE + β·L_smooth alternate with one on the MLP for
     CE + α·L_rec.
 
-    Departures: as in the authors' program, L_smooth does not train the MLP, where the paper's
-    objective is recalled, not confirmed, to be joint; and a similar node is a candidate only if it
-    comes later in an order of the nodes, which is here by a hash of their features and not by
-    their numbers. Unlike there, an epoch starts with the GCN's steps; nodes with
-    no positive similarity are never candidates; non-edges are drawn in groups, each as likely as
-    any other; and the feature-distance weights of L_rec stay within e^±10.
-    L_smooth is a sum over edges, so on a dense graph the authors' β flattens the predictions.
-    Above a mean degree of 16 the defaults are β = 0.01 and n_p = 10, with a GCN's width and
-    learning rate for 150 epochs, and non-edges are drawn every tenth epoch. The presets keep the
-    authors' values.
+    Departures: as in the authors' program, L_smooth does not train the MLP, though the paper, which
+    was not available to check, may train both jointly; and a similar node is a candidate only if it
+    comes later in an order of the nodes, which is here by a hash of their features and not by their
+    numbers. Unlike in the program, an epoch starts with the GCN's steps; nodes with no positive
+    similarity are never candidates; non-edges are drawn in groups, each as likely as any other; and
+    the feature-distance weights of L_rec stay within e^±10. L_smooth is a sum over edges, so on a
+    dense graph the authors' β flattens the predictions. Above a mean degree of 16 the defaults are
+    β = 0.01 and n_p = 10, with a GCN's width and learning rate for 150 epochs, and non-edges are
+    drawn every tenth epoch. The presets keep the authors' values.
     """
 
     version = 3

@@ -56,11 +56,11 @@ class RTGNN(Model):
 
     Departures: selection is on the two networks' mean score, and the first one predicts; the
     authors report the mean of the two accuracies. As in their program, the bar for a correction
-    falls towards 1/|L|, and L_neighbours ignores edge weights; the paper is recalled, not
-    confirmed, to use 1/C and the weights. Three faults of the program are fixed: observed edges
-    are not candidates as well, the first training node counts like any other, and k may exceed
-    |L|. Nodes with no positive similarity are never candidates, non-edges are drawn in groups,
-    and validation uses the graph from after the update. The defaults are the authors' for
+    falls towards 1/|L|, and L_neighbours ignores edge weights; the paper may use 1/C and the
+    weights, but it was not available to check. Three faults of the program are fixed: observed
+    edges are not candidates as well, the first training node counts like any other, and k may
+    exceed |L|. Nodes with no positive similarity are never candidates, non-edges are drawn in
+    groups, and validation uses the graph from after the update. The defaults are the authors' for
     BlogCatalog. Above a mean degree of 16 they are k = 1, a GCN's width and learning rate, and a
     schedule of 400 epochs with a patience of 30, so that the networks fit the labels before the
     schedule sets many aside. The presets keep the authors' values.
