@@ -59,7 +59,7 @@ def test_every_command_has_a_case(monkeypatch):
     assert len(set(names)) == len(names)
     assert {"train sieve", "corrupt minmax", "build arxiv"} < set(names)
     monkeypatch.setattr(cases, "_using", list)
-    with pytest.raises(SystemExit, match="No case times: audit, check-model, demo"):
+    with pytest.raises(SystemExit, match="No case times: audit, check-model"):
         cases.all_cases()
 
 
