@@ -57,20 +57,22 @@ NeurIPS 2025). A dash, or a missing row, means that the model was not measured f
 | Model | Photo | Computers |
 |---|--:|--:|
 | `gcn` | 93.8 | 90.9 |
-| `airgnn`, with `epochs=200 patience=0` | – | 88.4 |
+| `airgnn`, with `epochs=200 patience=0` | 93.9 | 88.4 |
+| `appnp` | – | 89.7 |
 | `bgcn` | 93.3 | 90.5 |
 | `combination` | 90.8 | 84.2 |
-| `coteaching-plus` | – | 89.8 |
-| `cp` | – | 90.5 |
-| `dgnn` | – | 91.0 |
-| `evennet` | – | 90.4 |
-| `g3nn`, with `epochs=200 patience=0` | – | 90.6 |
+| `coteaching-plus` | 93.4 | 89.8 |
+| `cp` | 93.5 | 90.5 |
+| `dgnn` | 93.4 | 91.0 |
+| `evennet` | 94.6 | 90.4 |
+| `g3nn`, with `epochs=200 patience=0` | 94.1 | 90.6 |
 | `gcn-jaccard` | 93.8 | 91.0 |
 | `gcnii` | 94.8 | 89.8 ² |
 | `gnnguard` | 93.8 | 90.9 |
 | `graphglow` | 93.7 (94.2) | 90.4 ² (91.3) |
+| `graphsage` | 94.6 | 90.5 |
 | `gsnn-a`, with `epochs=150` | – | 84.7 |
-| `gsnn-m`, with `epochs=150` | – | 84.7 |
+| `gsnn-m` | – | 88.8 |
 | `icgnn` | 92.5 | 88.8 |
 | `nrgnn` | 93.3 | 89.5 |
 | `pringle` | 93.9 | 91.1 |
@@ -84,9 +86,9 @@ NeurIPS 2025). A dash, or a missing row, means that the model was not measured f
 
 ¹ With `--set epochs=120`. ² With `--set epochs=100`.
 
-Three rows are more than 4 points below the GCN on Computers. The combination has no published
-figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. Both GSNNs were
-still improving when they were stopped, at 150 of their 1,000 epochs.
+Two rows are more than 4 points below the GCN on Computers. The combination has no published
+figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. GSNN-A was
+still improving when it was stopped, at 150 of its 1,000 epochs.
 
 On Cora, another seed moves a figure by 1 to 3 points.
 
