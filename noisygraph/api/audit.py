@@ -72,7 +72,7 @@ def audit(
         raise InputError("`all_labels` changes only the cleaning. Name a folder with `clean`.")
     learner = Learner.parse(model or "sieve", settings, seed, device)
     files = [decisions] if isinstance(decisions, str | os.PathLike) else list(decisions or ())
-    inputs = [snapshot, model, probabilities, *files]
+    inputs = [snapshot, probabilities, *files]
     check_output(out, "audit", force=force, inputs=[*inputs, clean])
     check_output(clean, "snapshot", force=force, inputs=[*inputs, out], argument="clean")
     snapshot = load(snapshot)

@@ -49,7 +49,7 @@ def classify(
         ['key', 'text', 'label', 'predicted', 'confidence']
     """
     learner = Learner.parse(model, settings, seed, device)
-    check_output(out, "run", force=force, inputs=[snapshot, model])
+    check_output(out, "run", force=force, inputs=[snapshot])
     result = classify_snapshot(load(snapshot), learner)
     result = replace(result, run=Run(**vars(result.run)))
     if out is not None:

@@ -1,5 +1,6 @@
 """Adding noise to snapshots."""
 
+from pathlib import Path
 from typing import Any
 
 from noisygraph.api.snapshot import GraphLike, load
@@ -48,7 +49,8 @@ def corrupt(
     """
     found = find_noise(noise)
     parsed = found.parse(settings if rate is None else settings | {"rate": rate})
-    check_output(out, "snapshot", force=force, inputs=[snapshot, noise, *dict(parsed).values()])
+    paths = [value for _, value in parsed if isinstance(value, Path)]
+    check_output(out, "snapshot", force=force, inputs=[snapshot, *paths])
     noisy = apply_noise(load(snapshot), found, parsed, seed)
     return save_if_asked(noisy, out, force)
 

@@ -107,7 +107,7 @@ def predict(
             "Name a snapshot to predict on, or a table of new nodes with `nodes`. "
             "Only new nodes take `edges` or `reviews`."
         )
-    check_output(out, FILE, force=force, inputs=[run, snapshot, nodes, edges, reviews, model])
+    check_output(out, FILE, force=force, inputs=[run, snapshot, nodes, edges, reviews])
     run = run.run if isinstance(run, Classification) else run
     run = run if isinstance(run, Run) else load_run(run)
     snapshot = _snapshot(run, snapshot)

@@ -67,7 +67,7 @@ def train(
     """
     kind = find_model(model)
     chosen = make_settings(kind, settings)
-    check_output(out, "run", force=force, inputs=[snapshot, model])
+    check_output(out, "run", force=force, inputs=[snapshot])
     snapshot = load(snapshot)
     fit = runs.fit_and_score(snapshot, kind, chosen, seed, choose_device(device))
     run = Run.of(snapshot.graph, *fit)

@@ -67,6 +67,15 @@ def test_an_input_is_never_replaced_under_any_name(saved):
     check_output("child", "snapshot", force=False, inputs=[".", saved, None])
 
 
+def test_an_output_may_be_named_after_its_model_noise_or_setting(saved):
+    for force in (False, True):
+        ng.train(saved, "mlp", epochs=1, out="mlp", force=force)
+        ng.classify(saved, "gcn", epochs=1, out="gcn", force=force)
+        for out in ("edges", "rewire"):
+            ng.corrupt(saved, noise="edges", mode="rewire", out=out, force=force)
+    assert ng.load("rewire").is_noisy and ng.load_run("gcn").record.model == "gcn"
+
+
 def test_the_current_folder_stays_the_current_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path(".DS_Store").write_text("")
