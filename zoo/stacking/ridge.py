@@ -9,6 +9,7 @@ from noisygraph.zoo.stacking.folds import Folds
 from noisygraph.zoo.trust.encoding import transposed_product
 
 _STEPS = 16
+_CONVERGED = 1e-9
 
 
 class Ridge(nn.Module):
@@ -37,7 +38,7 @@ class Ridge(nn.Module):
         # The coefficients stay in the span of the rows, so each is held as one number a label.
         residual = centred(folds.given[:, None])
         dual, direction, image = (torch.zeros_like(residual) for _ in range(3))
-        before = residual.new_ones(())
+        before, first = residual.new_ones(()), None
         for _ in range(_STEPS):
             gradient = centred((x @ primal(residual)).view_as(dual))
             error = (gradient * residual).sum(0).clamp_min(1e-20)
@@ -45,6 +46,9 @@ class Ridge(nn.Module):
             image.mul_(error / before).add_(gradient)
             change = image.add(direction, alpha=penalty)
             step, before = error / (image * change).sum(0).clamp_min(1e-12), error
+            # With few columns it converges early, and further steps would blow up rounding errors.
+            first = error if first is None else first
+            step *= error > _CONVERGED * first
             dual.addcmul_(step, direction)
             residual.addcmul_(step, change, value=-1)
         self.weight = primal(dual).view(x.shape[1], *dual.shape[1:])

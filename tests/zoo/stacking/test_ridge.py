@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 import torch
 from sklearn import linear_model
 
@@ -17,6 +18,16 @@ def test_each_copy_is_scikit_learns_ridge_without_its_fold():
         ours = ridge(x)[:, copy].numpy()
         shares = (each @ folds.given / each.sum()).numpy()
         np.testing.assert_allclose(ours + shares, theirs.predict(x.numpy()), atol=1e-3)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 7])
+def test_it_stays_at_the_solution_of_a_few_columns(columns):
+    x, ridge = dense.seeded(torch.randn, 250, columns), Ridge()
+    folds = dense.seeded(Folds.deal, torch.arange(250) % 25, 25, 5, 5)
+    ridge.fit(x, folds, folds.known, penalty=0.7)
+    for copy, each in enumerate(folds.known.T):
+        theirs = linear_model.Ridge(0.7).fit(x.numpy(), folds.given.numpy(), each.numpy())
+        np.testing.assert_allclose(ridge.weight[:, copy].T, theirs.coef_, atol=1e-4)
 
 
 def test_the_folds_hide_each_label_once_and_share_out_each_class():
