@@ -9,6 +9,7 @@ from torch.nn.functional import pad
 from noisygraph.snapshots import pairs
 from noisygraph.snapshots.arrays import Ints
 from noisygraph.zoo.model import Model
+from noisygraph.zoo.nn.propagation import positions
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import Range
@@ -135,7 +136,11 @@ class Sieve(Model):
 
     @torch.no_grad()
     def predict(self) -> Prediction:
-        return self.stack.predict(self.trusted(), self.diffused, self.labels, self.label_prior())
+        graph, trusted = self.graph, self.trusted()
+        prediction = self.stack.predict(trusted, self.diffused, self.labels, self.label_prior())
+        if graph.task == "links" and self.content.is_empty:
+            return Prediction(prediction.logits, positions(graph, self.settings.width))
+        return prediction
 
     def logits_on(self, edges: Ints, weights: Tensor) -> Tensor:
         """A new edge counts as far as it would be trusted. Trust itself has no gradient."""

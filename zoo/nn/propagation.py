@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import torch
 from torch import Tensor
 
 from noisygraph.zoo.observed import Observed
@@ -15,6 +16,13 @@ def personalised_pagerank(adjacency: Operator, start: Tensor, hops: int, alpha: 
     for _ in range(hops):
         spread = (adjacency @ spread).lerp(start, alpha)
     return spread
+
+
+def positions(graph: Observed, width: int) -> Tensor:
+    """(N, width) Diffused random vectors: without features, they show which nodes are close."""
+    start = torch.randn(graph.num_nodes, width, device=graph.device)
+    spread = personalised_pagerank(graph.gcn_adjacency, start, hops=12, alpha=0)
+    return spread - spread.mean(0)
 
 
 def propagate_prediction(

@@ -28,6 +28,8 @@ _INPUT_LENGTH = 4.0
 _USUAL_EDGE_NOISE, _LABELS_PER_WRONG_NODE = 0.05, 0.75
 _MAIN_WITHOUT_EDGES = {"features": 0.5, "network": 0.5}
 _MAIN_SIMPLE = {"features": 0.5, "neighbours' features": 0.25, "propagated labels": 0.25}
+_NARROW_FEATURES = 16
+_MAIN_NARROW = {"smoothed": 0.7, "links": 0.15, "propagated labels": 0.3}
 _MAIN_WITHOUT_FEATURES = {"links": 0.5, "propagated labels": 0.5}
 
 
@@ -89,8 +91,10 @@ class Stack(nn.Module):
         self.had_edges.fill_(len(graph.edges.pattern) > 0)
         # Wrong labels tend to follow wrong edges. A few labels cannot tell a view that is right
         # from one that repeats their errors, so the two that follow the edges most are left out.
-        is_wary = folds.are_few and graph.is_homophilous and not graph.content.is_empty
-        self.views.follows_edges.fill_(not is_wary)
+        # They stay beside a few feature columns, whose diffusion cannot stand in for the graph.
+        is_wary = folds.are_few and graph.is_homophilous
+        is_narrow = graph.content.encoded.shape[1] <= _NARROW_FEATURES
+        self.views.follows_edges.fill_(is_narrow or not is_wary)
         self.views.fit_features(graph, folds, weights, settings.penalty)
         self.views.fit_links(graph, folds, weights, settings.penalty)
         views = self.views(graph, folds.labels(weights), folds.shares)
@@ -112,7 +116,8 @@ class Stack(nn.Module):
             self.shares = training.shares
             views |= self._self_trained_views(training)
             del training
-            self.vote.fit(views, context, likelihood, {"smoothed": 1})
+            main = _MAIN_NARROW if is_wary and is_narrow else {"smoothed": 1.0}
+            self.vote.fit(views, context, likelihood, main)
             votes = self.vote(views, context)
             alone = self._views_without_edges(graph, views), context[:, 2:]
             self.vote_without_edges.fit(*alone, likelihood, _MAIN_WITHOUT_EDGES)

@@ -35,7 +35,7 @@ class Content:
 
     @property
     def is_empty(self) -> bool:
-        """Whether there are no features, or only ids."""
+        """Whether there are no features, or only ids and constants."""
         return self.encoded.shape[1] == 0
 
     @cached_property

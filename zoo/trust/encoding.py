@@ -35,18 +35,20 @@ class FeatureEncoder(nn.Module):
             self.register_buffer(name, torch.zeros(0))
 
     def choose_columns(self, blocks: FeatureBlocks) -> None:
-        """Words are what a row may lack, and are counted. A column that one node has is an id."""
-        totals = np.zeros((3, blocks.shape[1]))
+        """Words are what a row may lack, and are counted. Ids and constants are left out."""
+        totals, first = np.zeros((4, blocks.shape[1])), blocks.take(slice(1)).toarray()[0]
         for chunk in blocks.chunks():
-            for total, kind in zip(totals, (True, chunk.data != 1, chunk.data < 0), strict=True):
+            kinds = True, chunk.data != 1, chunk.data < 0, chunk.data == first[chunk.indices]
+            for total, kind in zip(totals, kinds, strict=True):
                 total += np.bincount(chunk.indices[kind].ravel(), minlength=len(total))
-        counts, not_binary, negative = totals
+        counts, not_binary, negative, as_first = totals
+        useful = (counts > 1) & (as_first < blocks.shape[0])
         words = not_binary == 0
         if 2 * words.sum() < len(words):
             words |= (negative == 0) & (counts < blocks.shape[0] / 2)
         words &= words.sum() >= _SMALLEST_VOCABULARY
-        self.is_word = self._tensor(words & (counts > 1))
-        self.is_number = self._tensor(~words & (counts > 1))
+        self.is_word = self._tensor(words & useful)
+        self.is_number = self._tensor(~words & useful)
 
     def words(self, blocks: FeatureBlocks) -> Rows:
         """(N, words) As given."""

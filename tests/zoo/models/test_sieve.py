@@ -88,6 +88,12 @@ def test_the_heavy_edges_decide_where_there_are_no_features():
     assert accuracy(graph, fitted(graph)[1]) > 0.9
 
 
+def test_the_edges_decide_beside_one_useless_column():
+    graph = ng.planted(nodes=500, edges=2000, homophily=0.8).graph
+    graph = graph.replace(features=as_rows(np.random.default_rng(0).normal(size=(500, 1))))
+    assert accuracy(graph, fitted(graph)[1]) > 0.8
+
+
 def test_nodes_without_edges_are_calibrated_though_all_training_nodes_had_edges():
     graph = half_labelled(ng.planted(nodes=3000, edges=20_000, classes=5, words=3).graph)
     model, with_edges = fitted(graph)
@@ -104,3 +110,12 @@ def test_it_fits_with_hardly_any_label(known):
     labels = np.where(np.arange(30) < known, graph.labels, -1)
     _, probabilities = fitted(fitting.train_on_all_labels(graph.replace(labels=labels)))
     assert probabilities.sum(1) == pytest.approx(np.ones(30))
+
+
+@pytest.mark.parametrize("labelled", [True, False])
+def test_it_predicts_links_without_features(labelled):
+    graph = ng.planted(nodes=300, edges=2000, classes=6, homophily=0.95).graph
+    labels = graph.labels if labelled else np.full(300, -1)
+    graph = graph.replace(features=graph.features[:, :0], labels=labels)
+    links = ng.split(dataclasses.replace(CLEAN, graph=graph), scheme="links")
+    assert ng.train(links, "sieve").metrics["test_auc"] > 0.8

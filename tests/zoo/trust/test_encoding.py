@@ -27,8 +27,9 @@ def test_words_become_tf_idf_and_a_price_a_standard_score():
     np.testing.assert_allclose(encoded.dense, scale(prices) / 4, atol=1e-5)
 
 
-def test_ids_are_not_features():
+def test_ids_and_constants_are_not_features():
     assert content_of(np.eye(200)).is_empty
+    assert content_of(np.ones((200, 40)), np.full((200, 1), 2.5)).is_empty
     assert content_of(np.eye(200), WORDS).encoded.shape == WORDS.shape
 
 

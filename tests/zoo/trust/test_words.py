@@ -13,3 +13,10 @@ def test_a_uniform_row_is_distrusted_and_a_long_real_one_is_not():
     assert trust[0] > 0.99
     assert trust[1] < 0.1
     assert (trust[2:] > 0.9).mean() > 0.98
+
+
+def test_a_placeholder_in_half_of_the_rows_casts_no_doubt_on_the_others():
+    words = np.random.default_rng(0).random((500, 300)) < 0.2 * 0.995 ** np.arange(300)
+    words[:, -20:] = False
+    words[:250] = np.arange(300) >= 280
+    assert (corpus_trust(as_rows(words)) > 0.5).mean() > 0.95
