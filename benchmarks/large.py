@@ -104,7 +104,7 @@ def measure_all(options: Namespace, models: list[Figures]) -> Iterator[tuple[str
         print(f"{snapshot}: {in_child(partial(simulate, snapshot, size))}", file=sys.stderr)
 
     if options.noise:
-        settings = parse_assignments(options.noise_set)
+        settings = parse_assignments(options.noise_set, noisygraph.corrupt, ["rate"])
         digest = hashlib.sha256(f"{snapshot} {settings}".encode()).hexdigest()[:8]
         clean, snapshot = snapshot, options.folder / f"{snapshot.name}-{options.noise}-{digest}"
         given = {"noise": options.noise, "out": snapshot, "force": True}
@@ -120,7 +120,7 @@ def measure_all(options: Namespace, models: list[Figures]) -> Iterator[tuple[str
         yield "Plain PyG GCN", results.cost(f"{snapshot} plain {epochs}", take)
     for model in models:
         settings = {} if options.full else few_epochs(model, options.epochs)
-        settings |= parse_assignments(options.set)
+        settings |= parse_assignments(options.set, noisygraph.train)
         name = f"{snapshot} {model['name']} {options.device} {json.dumps(settings)}"
         job = partial(fit, snapshot, model["name"], options.device, settings)
         yield f"`{model['name']}`", results.cost(name, partial(measure, job, options.limit))

@@ -72,7 +72,7 @@ def probabilities_of(
     graph = snapshot.graph
     if model != TF_IDF:
         name, *settings = model.split(":")
-        run = ng.train(snapshot, name, seed=seed, **parse_assignments(settings))
+        run = ng.train(snapshot, name, seed=seed, **parse_assignments(settings, ng.train))
         return run.predictions.filter(regex="^p_").to_numpy()
     if texts is None:
         return None

@@ -76,7 +76,7 @@ def audit(
         clean=clean,
         all_labels=all_labels,
         force=force,
-        **options.parse_assignments(assignments),
+        **options.parse_assignments(assignments, noisygraph.audit),
     )
     summary = result.summary
     notes = result.cleaned.provenance.recipe[-1].notes if result.cleaned else {}

@@ -31,7 +31,7 @@ def classify(
     as_json: options.Json = False,
 ) -> None:
     """Fit on every known label, and predict the missing ones."""
-    settings = options.parse_assignments(assignments)
+    settings = options.parse_assignments(assignments, noisygraph.classify)
     result = noisygraph.classify(
         snapshot, model, seed=seed, device=device, out=out, force=force, **settings
     )

@@ -111,7 +111,7 @@ def tune(
     as_json: options.Json = False,
 ) -> None:
     """Search a model's settings, on validation scores only. --set fixes a setting."""
-    fixed = options.parse_assignments(assignments)
+    fixed = options.parse_assignments(assignments, noisygraph.tune)
     if own := fixed.keys() & {"trials", "space", "prune", "rerun"}:
         raise InputError(f"{min(own)} is not a setting. Write --{min(own)}.")
     tuning = noisygraph.tune(

@@ -35,7 +35,7 @@ def corrupt(
     as_json: options.Json = False,
 ) -> None:
     """Add noise to a snapshot, and record every change."""
-    settings = options.parse_assignments(assignments)
+    settings = options.parse_assignments(assignments, noisygraph.corrupt, also=["rate"])
     if rate is not None and "rate" in settings:
         raise InputError("--set rate clashes with --rate. Give only --rate.")
     settings.setdefault("rate", rate)

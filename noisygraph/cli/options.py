@@ -37,18 +37,18 @@ _Command = Callable[..., None]
 _Decorator = Callable[[_Command], _Command]
 _NAMES = "A,B"  # Such a flag may also be repeated.
 
-# The public functions' own keywords, which a setting must not stand in for.
-_OPTIONS = {"device", "force", "model", "noise", "out", "raw", "scheme", "seed", "snapshot"}
 
-
-def parse_assignments(assignments: list[str] | None) -> dict[str, Any]:
-    """`--set` values by key. The settings themselves convert the strings."""
-    values = {}
+def parse_assignments(
+    assignments: list[str] | None, function: Callable[..., Any], also: Container[str] = ()
+) -> dict[str, Any]:
+    """`--set` values by key, as text. Of `function`'s own arguments, only `also` may be set."""
+    values, parameters = {}, inspect.signature(function).parameters.values()
+    own = {each.name for each in parameters if each.kind is not each.VAR_KEYWORD}
     for assignment in assignments or []:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"--set {assignment} has no value. Write --set KEY=VALUE.")
-        if key.strip() in _OPTIONS:
+        if key.strip() in own and key.strip() not in also:
             raise InputError(f"{key} is not a setting. See --help for its own option.")
         values[key.strip()] = value.strip()
     return values

@@ -28,6 +28,6 @@ def split(
     as_json: options.Json = False,
 ) -> None:
     """Split a clean snapshot's nodes or links anew."""
-    settings = options.parse_assignments(assignments)
+    settings = options.parse_assignments(assignments, noisygraph.split)
     result = noisygraph.split(snapshot, scheme=scheme, seed=seed, out=out, force=force, **settings)
     deliver_snapshot(result, out, force, as_json, snapshot)

@@ -37,7 +37,7 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train a model on a snapshot and score it."""
-    settings = parse_assignments(assignments)
+    settings = parse_assignments(assignments, noisygraph.train)
     run = noisygraph.train(
         snapshot, model, seed=seed, device=device, out=out, force=force, **settings
     )
@@ -102,7 +102,9 @@ def check_model(
     as_json: Json = False,
 ) -> None:
     """Check that a model keeps the contract. It must learn, repeat, reload and leak nothing."""
-    failures = noisygraph.check_model(model, **parse_assignments(assignments))
+    failures = noisygraph.check_model(
+        model, **parse_assignments(assignments, noisygraph.check_model)
+    )
     if as_json:
         print_json(failures)
     else:

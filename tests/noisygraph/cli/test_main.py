@@ -41,3 +41,15 @@ def test_a_narrow_code_page_loses_no_output(clean, tmp_path, monkeypatch):
     stream.seek(0)
     printed = stream.read()
     assert "Café" in printed and r"\u03b1" in printed
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "audit x --out y --set clean=z",
+        "tune x --model gcn --set trials=2",
+        "train x --model gcn --set seed=1",
+    ],
+)
+def test_an_option_given_as_a_setting_is_a_message(cli, command):
+    assert "is not a setting" in cli(*command.split()).err
