@@ -175,7 +175,8 @@ class Run(Evaluation):
             The `predictions`, and the `metrics` on the snapshot's test nodes or links.
         """
         snapshot, record = self._load(snapshot), self.record
-        if snapshot.content_hash == record.content_hash and self._why_outdated(model):
+        if snapshot.content_hash == record.content_hash and (why := self._why_outdated(model)):
+            record = replace(record, notes=record.notes | {"stored_predictions": why})
             return Evaluation(record, {"predictions": self.tables["predictions"]})
         restored = self.restore(snapshot, model=model, device=device)
         prediction = fitting.predict(restored, record.seed)

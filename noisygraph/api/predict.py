@@ -56,6 +56,7 @@ class Predicted:
         Returns:
             The file.
         """
+        _check_suffix(out)
         with write_file(out, force=force) as file:
             if file.suffix.lower() == ".parquet":
                 self.predictions.to_parquet(file, index=False)
@@ -107,6 +108,7 @@ def predict(
             "Name a snapshot to predict on, or a table of new nodes with `nodes`. "
             "Only new nodes take `edges` or `reviews`."
         )
+    _check_suffix(out)
     check_output(out, FILE, force=force, inputs=[run, snapshot, nodes, edges, reviews])
     run = run.run if isinstance(run, Classification) else run
     run = run if isinstance(run, Run) else load_run(run)
@@ -127,6 +129,12 @@ def predict(
     if out is not None:
         result.save(out, force=force)
     return result
+
+
+def _check_suffix(out: PathLike | None) -> None:
+    """A CSV file under another format's name would not open."""
+    if out is not None and Path(out).suffix.lower() not in ("", ".csv", ".txt", ".parquet"):
+        raise InputError(f"Cannot write predictions as {out}. End `out` with .csv or .parquet.")
 
 
 def _snapshot(run: Run, named: GraphLike | None) -> Snapshot:

@@ -1,7 +1,7 @@
 """The command `predict`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -9,6 +9,9 @@ import noisygraph
 from noisygraph.cli import options
 from noisygraph.cli.output import print_dropped, print_json, print_notes, print_table
 from noisygraph.text import percent
+
+if TYPE_CHECKING:
+    from noisygraph.api.predict import Predicted
 
 app = typer.Typer()
 
@@ -63,10 +66,25 @@ def predict(
         print_dropped(summary["dropped"])
         first = table[["key", "predicted", "confidence"]].head(_SHOWN).itertuples(index=False)
         print_table(["Key", "Predicted", "Confidence"], first)
-    elif result.metrics:
-        scores = [(name.replace("_", " "), percent(each)) for name, each in result.metrics.items()]
-        print_table(["Score", "Value"], scores)
     else:
-        print("The run was fitted on every known label, so it gives no test score.")
+        _print_scores(result)
     predictions = f"{len(table):,} predictions"
     print(f"Wrote {out}: {predictions}" if out else f"Pass --out to save the {predictions}.")
+
+
+def _print_scores(result: "Predicted") -> None:
+    notes = result.summary["notes"]
+    if outdated := notes.get("stored_predictions"):
+        print(f"{outdated}, so these are its stored predictions.")
+    if not result.metrics:
+        print("The run was fitted on every known label, so it gives no test score.")
+    elif all(each is None for each in result.metrics.values()):
+        print("The snapshot has no test or validation label to score against.")
+    else:
+        scores = [(name.replace("_", " "), percent(each)) for name, each in result.metrics.items()]
+        print_table(["Score", "Value"], scores)
+    if seen := notes.get("test_nodes_trained_on"):
+        print(
+            f"{seen:,} test nodes have the keys of the run's training nodes. If they are the same "
+            "nodes, these scores are too high."
+        )

@@ -72,3 +72,20 @@ def test_classify_prints_its_estimates(cli, clean):
     accuracy = cli(*arguments, "--json").json["cross_validated_accuracy"]
     printed = cli(*arguments, "--force").out
     assert f"{accuracy:.1%}" in printed and "features alone" in printed and "private" in printed
+
+
+def test_predict_says_when_its_scores_mean_little(cli, clean, monkeypatch):
+    run = ng.train(ng.save(clean, "clean"), "mlp", epochs=2, out="run")
+    assert "too high" not in cli("predict", "run", "clean").out
+    ng.split(clean, scheme="2:2:6", seed=1, out="resplit")
+    assert "too high" in cli("predict", "run", "resplit").out
+    blank = clean.graph.replace(labels=np.full(clean.graph.num_nodes, -1))
+    ng.save(ng.Snapshot(blank, clean.provenance), "blank")
+    assert "no test or validation label" in cli("predict", "run", "blank").out
+    monkeypatch.setattr(run.model, "version", 99)
+    assert "its stored predictions" in cli("predict", "run", "clean").out
+
+
+def test_predictions_are_not_written_under_the_name_of_another_format(cli, run):
+    assert ".csv or .parquet" in cli("predict", run, run / "snapshot", "--out", "p.xlsx").err
+    assert not Path("p.xlsx").exists()
