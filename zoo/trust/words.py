@@ -29,7 +29,7 @@ def corpus_trust(words: Rows) -> Floats:
 
 def _worth_of_rows(present: Rows) -> Floats:
     """(N,) Below 1 for a much-copied row, or a placeholder would make all other words look rare."""
-    signatures: Floats = present @ np.random.default_rng(0).random(present.shape[1])
+    signatures = np.asarray(present @ np.random.default_rng(0).random(present.shape[1]))
     _, kinds, copies = np.unique(signatures, return_inverse=True, return_counts=True)
     most = max(_MOST_COPIES, _MOST_COPIED_SHARE * len(kinds))
     worth: Floats = np.minimum(most / copies[kinds], 1)
