@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.special import expit, logit
 
-from noisygraph.snapshots.arrays import Floats, Rows
+from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows
 
 _EM_STEPS = 15
-_CLEARING_DEVIATIONS = 3
+_CLEARING_DEVIATIONS, _SHARING_DEVIATIONS = 3, 5
 _MOST_COPIES, _MOST_COPIED_SHARE = 10, 0.01
 
 
@@ -15,7 +15,9 @@ def corpus_trust(words: Rows) -> Floats:
     if not 0 < 2 * words.nnz < words.shape[0] * words.shape[1]:
         return np.ones(words.shape[0], dtype=np.float32)
     present, trust = words.sign(), np.full(words.shape[0], 0.7)
-    worth = _worth_of_rows(present)
+    # A placeholder in many rows would make all other words look rare.
+    copies = _copies(present)
+    worth = np.minimum(max(_MOST_COPIES, _MOST_COPIED_SHARE * len(copies)) / copies, 1)
     for _ in range(_EM_STEPS):
         counts = present.T @ (trust * worth)
         # Taking ½ off each count keeps a rare word from vouching for the one row that has it.
@@ -23,17 +25,28 @@ def corpus_trust(words: Rows) -> Floats:
         prior = np.average(trust, weights=worth).clip(0.05, 0.999)
         trust = expit(present @ np.log(ratios) + logit(prior))
     doubt = (1 - trust) * _could_be_drawn(present, trust * worth)
-    doubt[(np.diff(present.indptr) == 0) | (worth < 1)] = 0
+    doubt[(np.diff(present.indptr) == 0) | (copies > 1)] = 0  # Two draws are never alike.
+    doubt[_shares_words(present, doubt > 0.5)] = 0
     return np.asarray(1 - doubt, dtype=np.float32)
 
 
-def _worth_of_rows(present: Rows) -> Floats:
-    """(N,) Below 1 for a much-copied row, or a placeholder would make all other words look rare."""
+def _copies(present: Rows) -> Ints:
+    """(N,) How many rows have each row's words, itself included."""
     signatures = np.asarray(present @ np.random.default_rng(0).random(present.shape[1]))
-    _, kinds, copies = np.unique(signatures, return_inverse=True, return_counts=True)
-    most = max(_MOST_COPIES, _MOST_COPIED_SHARE * len(kinds))
-    worth: Floats = np.minimum(most / copies[kinds], 1)
-    return worth
+    _, kinds, counts = np.unique(signatures, return_inverse=True, return_counts=True)
+    return counts[kinds]
+
+
+def _shares_words(present: Rows, suspects: Flags) -> Flags:
+    """(N,) The suspects with more words in common with other suspects than draws would have.
+
+    Their words are rare because they are a corpus of their own, such as a second language.
+    """
+    counts = present.T @ suspects.astype(np.float64)
+    overall, in_others = np.log(counts.clip(min=0.5)), np.log((counts - 1).clip(min=0.5))
+    spreads = np.sqrt(overall.var() * np.diff(present.indptr) + 1)
+    sharing: Flags = present @ (in_others - overall.mean()) > _SHARING_DEVIATIONS * spreads
+    return suspects & sharing
 
 
 def _could_be_drawn(present: Rows, trust: Floats) -> Floats:

@@ -20,3 +20,19 @@ def test_a_placeholder_in_half_of_the_rows_casts_no_doubt_on_the_others():
     words[:, -20:] = False
     words[:250] = np.arange(300) >= 280
     assert (corpus_trust(as_rows(words)) > 0.5).mean() > 0.95
+
+
+def test_rare_words_are_trusted_in_rows_that_are_alike():
+    words = np.random.default_rng(0).random((500, 300)) < 0.6 * 0.985 ** np.arange(300)
+    words[:3] = np.arange(300) >= 290
+    assert corpus_trust(as_rows(words))[:3].min() == 1
+
+
+def test_a_second_language_is_trusted_beside_uniform_rows():
+    rng, chances = np.random.default_rng(0), 0.6 * 0.985 ** np.arange(1000)
+    words = rng.random((1000, 1000)) < chances
+    words[:50] = rng.random((50, 1000)) < chances[::-1]
+    words[50:100] = rng.random((50, 1000)) < chances.mean()
+    trust = corpus_trust(as_rows(words))
+    assert (trust[:50] > 0.9).mean() > 0.9
+    assert (trust[50:100] < 0.1).mean() > 0.9
