@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import linear
 
 from noisygraph.snapshots.support.progress import track
 from noisygraph.zoo.functional import dropout
@@ -109,7 +109,7 @@ class Corrector(nn.Module):
 
 def _affine(x: Tensor, weight: Tensor) -> Tensor:
     """The last row of `weight` is the bias."""
-    return pad(x, (0, 1), value=1) @ weight
+    return linear(x, weight[:-1].T, weight[-1])
 
 
 def _by_network(values: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from noisygraph.zoo.stacking.folds import Folds, propagate, softmax
 from noisygraph.zoo.stacking.trusted_graph import TrustedGraph
@@ -71,10 +72,16 @@ class Neighbourhoods:
 
     def gather(self, nodes: Tensor, copies: Tensor) -> Batch:
         """The inputs of each node, in the copy of the labels that is given for it."""
-        own = [self.own[nodes], *(each[nodes, copies] for each in self.own_classes)]
-        others, their_copies = self.heaviest[nodes].long(), copies[:, None]
-        shown = [self.shown[others], *(each[others, their_copies] for each in self.shown_classes)]
-        views = torch.stack([view[nodes, copies] for view in self.views], 2)
+        others, copies = self.heaviest[nodes].long(), copies % self.folds.copies
+        own_places = nodes * self.folds.copies + copies
+        their_places = others.clamp_min(0) * self.folds.copies + copies[:, None]
+
+        def at(places: Tensor, tables: list[Tensor]) -> list[Tensor]:
+            return [embedding(places, table.flatten(0, 1)) for table in tables]
+
+        own = [self.own[nodes], *at(own_places, self.own_classes)]
+        shown = [self.shown[others], *at(their_places, self.shown_classes)]
+        views = torch.stack(at(own_places, self.views), 2)
         present = (others >= 0) / _NEIGHBOURS**0.5
         return Batch(torch.cat(own, 1), torch.cat(shown, 2), present, views)
 

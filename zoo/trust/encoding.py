@@ -38,9 +38,10 @@ class FeatureEncoder(nn.Module):
         """Words are what a row may lack, and are counted. Ids and constants are left out."""
         totals, first = np.zeros((4, blocks.shape[1])), blocks.take(slice(1)).toarray()[0]
         for chunk in blocks.chunks():
-            kinds = True, chunk.data != 1, chunk.data < 0, chunk.data == first[chunk.indices]
+            values = chunk.data
+            kinds = values != 0, values != 1, values < 0, values == first[chunk.indices]
             for total, kind in zip(totals, kinds, strict=True):
-                total += np.bincount(chunk.indices[kind].ravel(), minlength=len(total))
+                total += np.bincount(chunk.indices[kind], minlength=len(total))
         counts, not_binary, negative, as_first = totals
         useful = (counts > 1) & (as_first < blocks.shape[0])
         words = not_binary == 0

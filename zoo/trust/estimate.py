@@ -10,6 +10,7 @@ from noisygraph.zoo.trust.content import Content
 from noisygraph.zoo.trust.edges import EdgeJudge
 from noisygraph.zoo.trust.mixture import chance_of_real
 from noisygraph.zoo.trust.rows import Lookalikes
+from noisygraph.zoo.trust.words import share_words_beyond_chance
 
 _LEADING_AXES = 32
 _LEAST_HOMOPHILY = 0.15
@@ -33,8 +34,9 @@ class TrustEstimate:
         self.judge: EdgeJudge | None = None
         views = [_node_vectors(content)]
         if self.judge_rows:
-            self.rows = content.word_trust
-            self.rows = self.lookalikes.row_trust(views, content.word_trust, self.rows)
+            cleared = share_words_beyond_chance(content.words, most_similar[:, 0].cpu().numpy())
+            self.prior = content.word_trust.maximum(torch.as_tensor(cleared).to(self.rows))
+            self.rows = self.lookalikes.row_trust(views, self.prior, self.prior)
         if judge_edges:
             discount, trusted = self.lookalikes.edge_discount(self.rows), self._trusted(views)
             judge = self.judge = EdgeJudge(graph, content.encoded, self.rows, discount)
@@ -48,7 +50,7 @@ class TrustEstimate:
         rows = self.content.reduced
         views = [rows, _own_predictions(rows, self.rows, probabilities, shares)]
         if self.judge_rows:
-            self.rows = self.lookalikes.row_trust(views, self.content.word_trust, self.rows)
+            self.rows = self.lookalikes.row_trust(views, self.prior, self.rows)
         if judge := self.judge:
             discount, trusted = self.lookalikes.edge_discount(self.rows), self._trusted(views)
             judge.add_diffusion(trusted[1], self.edges)

@@ -1,12 +1,13 @@
 """A first trust in feature rows: do their words fit the corpus?"""
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, xlogy
 
 from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows
 
 _EM_STEPS = 15
 _CLEARING_DEVIATIONS, _SHARING_DEVIATIONS = 3, 5
+_FALSELY_CLEARED = 1e-3
 _MOST_COPIES, _MOST_COPIED_SHARE = 10, 0.01
 
 
@@ -28,6 +29,21 @@ def corpus_trust(words: Rows) -> Floats:
     doubt[(np.diff(present.indptr) == 0) | (copies > 1)] = 0  # Two draws are never alike.
     doubt[_shares_words(present, doubt > 0.5)] = 0
     return np.asarray(1 - doubt, dtype=np.float32)
+
+
+def share_words_beyond_chance(words: Rows, others: Ints) -> Flags:
+    """(N,) Whether each row has too many words in common with its other row to be a uniform draw.
+
+    It clears a real row of rare words, such as a brand alone. `others` is -1 where there is none.
+    """
+    present = words.sign()
+    lengths = np.diff(present.indptr)
+    shared: Floats = np.asarray(present.multiply(present[others]).sum(axis=1)) * (others >= 0)
+    expected = (lengths / max(words.shape[1], 1) * lengths[others]).clip(min=1e-9)
+    # Chernoff's bound on the tail of a Poisson count.
+    surprise = xlogy(shared, shared / expected) - shared + expected
+    cleared: Flags = (shared > expected) & (surprise > np.log(len(others) / _FALSELY_CLEARED))
+    return cleared
 
 
 def _copies(present: Rows) -> Ints:

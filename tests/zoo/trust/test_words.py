@@ -1,7 +1,7 @@
 import numpy as np
 
 from noisygraph.snapshots.arrays import as_rows
-from noisygraph.zoo.trust.words import corpus_trust
+from noisygraph.zoo.trust.words import corpus_trust, share_words_beyond_chance
 
 
 def test_a_uniform_row_is_distrusted_and_a_long_real_one_is_not():
@@ -36,3 +36,11 @@ def test_a_second_language_is_trusted_beside_uniform_rows():
     trust = corpus_trust(as_rows(words))
     assert (trust[:50] > 0.9).mean() > 0.9
     assert (trust[50:100] < 0.1).mean() > 0.9
+
+
+def test_rare_words_that_two_rows_share_are_no_uniform_draw():
+    words = np.random.default_rng(0).random((500, 3000)) < 0.005
+    words[:2] = np.arange(3000) < 6
+    overlaps = words.astype(int) @ words.T - 100 * np.eye(500)
+    cleared = share_words_beyond_chance(as_rows(words), overlaps.argmax(1))
+    assert np.flatnonzero(cleared).tolist() == [0, 1]
