@@ -24,7 +24,6 @@ from noisygraph.zoo.trust.estimate import TrustEstimate, may_be_homophilous, tru
 from noisygraph.zoo.trust.rows import lookalike_count
 
 _MOST_SIMILAR = 24
-_DOUBT_FROM_EDGES = 0.7
 _GRAPH_BUFFERS = "most_similar", "row_trust", "edge_trust", "label_trust", "diffused", "held_out"
 
 
@@ -200,7 +199,7 @@ class Sieve(Model):
         """(n,) A label among wrong edges is more often wrong itself."""
         doubts = self.graph.weighted_edges(1 - self.edge_trust).row_sums()
         share = doubts / (self.graph.unweighted_adjacency.row_sums() + 1)
-        return 1 - _DOUBT_FROM_EDGES * share[self.labelled] * (self.settings.label_doubt > 0)
+        return 1 - share[self.labelled] * (self.settings.label_doubt > 0)
 
     def trust_of(self, edges: Ints, judged: Ints) -> Tensor:
         """The trust of the `judged` edges, among `edges`, and 1 for the others."""

@@ -90,7 +90,7 @@ class Stack(nn.Module):
         self.label_shares, context = folds.shares, _context(graph, folds)
         self.had_edges.fill_(len(graph.edges.pattern) > 0)
         # Wrong labels tend to follow wrong edges. A few labels cannot tell a view that is right
-        # from one that repeats their errors, so the two that follow the edges most are left out.
+        # from one that repeats their errors, so those that read only the edges are left out.
         # They stay beside a few feature columns, whose diffusion cannot stand in for the graph.
         is_wary = folds.are_few and graph.is_homophilous
         is_narrow = graph.content.encoded.shape[1] <= _NARROW_FEATURES

@@ -18,7 +18,7 @@ class SimpleViews(nn.Module):
     """`features` is learned once. `links` has a weight for each node, so it belongs to a graph."""
 
     follows_edges: Tensor
-    """Whether there are the views "links" and "propagated labels"."""
+    """Whether there are the three views that read the labels through the edges alone."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -40,12 +40,13 @@ class SimpleViews(nn.Module):
 
     def forward(self, graph: TrustedGraph, labels: Tensor, shares: Tensor) -> dict[str, Tensor]:
         """From the (N, copies, C) weighted labels, and the (C,) shares that were trained on."""
-        two_hops = propagate(graph.mean, propagate(graph.edges, labels))
-        views = {"labels two hops away": log_lift(two_hops, shares, 0.6)}
+        views = {}
         if self.follows_edges:
+            two_hops = propagate(graph.mean, propagate(graph.edges, labels))
             links = SparseMatrix.from_scipy(graph.links, labels.device)
             far = personalised_pagerank(graph.adjacency, labels.flatten(1), _FAR_HOPS, _FAR_RESTART)
             views["links"] = RIDGE_GAIN * self.links(links)
+            views["labels two hops away"] = log_lift(two_hops, shares, 0.6)
             views["propagated labels"] = log_lift(far.view_as(labels), shares, 0.01)
         if not graph.content.is_empty:
             scores = self.features(on_device(graph.content.encoded, labels.device))

@@ -61,20 +61,23 @@ def calibrated(logits: Tensor, temperature: Tensor) -> Tensor:
 
 
 class Vote(nn.Module):
-    """logits = Σ_v w_v(node) · view_v + b · log shares, with positive weights.
+    """logits = Σ_v w_v(node) · view_v + (Σ_main w_v(node) + b) · log shares.
 
-    A weight's logarithm is linear in the node's context, such as its degree.
+    A weight's logarithm is linear in the node's context, such as its degree. The shares go with
+    the main views' weights, so that trusting those more or less changes no predicted class.
     """
 
     log_weights: Tensor
     slopes: Tensor
+    is_main: Tensor
     bias: Tensor
+    log_shares: Tensor
     centre: Tensor
     spread: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        for name in ("log_weights", "slopes", "bias", "centre", "spread"):
+        for name in ("log_weights", "slopes", "is_main", "bias", "log_shares", "centre", "spread"):
             self.register_buffer(name, torch.zeros(0))
 
     def fit(
@@ -82,25 +85,24 @@ class Vote(nn.Module):
     ) -> None:
         """Start from the `main` views' weights. The others must earn theirs on the labels."""
         folds, device = likelihood.folds, context.device
-        chosen, log_shares = folds.hidden[:_MOST_FITTED], folds.shares.log()
+        chosen, self.log_shares = folds.hidden[:_MOST_FITTED], folds.shares.log()
         self.centre = context[folds.nodes].mean(0)
         self.spread = context[folds.nodes].std(0, correction=0) + 0.1
         around = self._standardised(context[folds.nodes[chosen]])
         evidence = torch.stack([folds.held_out(view, chosen) for view in views.values()], 1)
         minor = _MINOR_WEIGHT * min(len(folds.nodes) / FEW_LABELS, 1)
         start = torch.tensor([main.get(name, minor) for name in views], device=device).log()
-        is_main = torch.tensor([name in main for name in views], device=device)
+        self.is_main = torch.tensor([name in main for name in views], device=device)
 
         def assign(free: _Free) -> None:
             self.log_weights = start + free.weights + free.scale
             self.slopes = free.slopes + free.common_slopes
-            # Tied to the main weights, so that a change of temperature changes no ranking.
-            self.bias = ((self.log_weights.exp() * is_main).sum() + free.shares) * log_shares
+            self.bias = free.shares
 
         def loss(*parameters: Tensor) -> Tensor:
             assign(free := _Free(*parameters))
             weights = torch.addmm(self.log_weights, around, self.slopes).exp()
-            logits = (weights[:, :, None] * evidence).sum(1) + self.bias
+            logits = (weights[:, :, None] * evidence).sum(1) + self._prior(weights)
             fit = likelihood.losses(logits, chosen, likelihood.noise(free.noise)).sum()
             precisions = _ON_WEIGHT, _ON_SCALE, _ON_SHARES, _ON_SLOPE, _ON_COMMON_SLOPE, 0.1
             priors = [k * each.square().sum() for k, each in zip(precisions, free, strict=True)]
@@ -113,10 +115,13 @@ class Vote(nn.Module):
     def forward(self, views: Views, context: Tensor) -> Tensor:
         """(N, copies, C) logits, from the views in the order of the fit."""
         weights = torch.addmm(self.log_weights, self._standardised(context), self.slopes).exp()
-        logits = self.bias.expand_as(next(iter(views.values()))).clone()
+        logits = self._prior(weights)[:, None].expand_as(next(iter(views.values()))).clone()
         for weight, view in zip(weights.T, views.values(), strict=True):
             logits.addcmul_(weight[:, None, None], view)
         return logits
+
+    def _prior(self, weights: Tensor) -> Tensor:
+        return ((weights * self.is_main).sum(1, keepdim=True) + self.bias) * self.log_shares
 
     def _standardised(self, context: Tensor) -> Tensor:
         return ((context - self.centre) / self.spread).clamp(-3, 3)

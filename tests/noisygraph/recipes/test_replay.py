@@ -78,7 +78,8 @@ def test_splits_rebuild(clean, rebuilds, scheme, settings):
     rebuilds(ng.split(clean, scheme=scheme, seed=5, **settings))
 
 
-def test_cleaning_rebuilds(noisy, rebuilds, tmp_path):
+def test_cleaning_rebuilds(rebuilds, tmp_path):
+    noisy = ng.corrupt(ng.planted(nodes=400, edges=2400), noise="fdgn", rate=0.2)
     cleaned = ng.audit(noisy, seed=2, device="cpu", clean=tmp_path / "cleaned").cleaned
     assert cleaned.graph.num_edges < noisy.graph.num_edges
     rebuilds(cleaned)
@@ -123,7 +124,7 @@ def test_sources_are_checked_first(raw, tmp_path):
         ng.verify(snapshot, rebuild=True, raw=raw)
 
 
-@pytest.mark.parametrize(("portable", "cause"), [(True, "any machine"), (False, "only on the")])
+@pytest.mark.parametrize(("portable", "cause"), [(True, "any machine"), (False, "only with the")])
 def test_another_hash_is_explained(noisy, with_history, portable, cause):
     build, corrupt = noisy.provenance.recipe
     recipe = build, corrupt.model_copy(update={"seed": 9, "portable": portable})
