@@ -199,7 +199,8 @@ class Stack(nn.Module):
         doubt, weights = self.settings.label_doubt, prior.square()
         implied = max(graph.edge_noise - _USUAL_EDGE_NOISE, 0) if doubt else 0
         feared = min(implied + doubt * folds.scarcity**2, 0.9)
-        expected = _LABELS_PER_WRONG_NODE * min(implied, 1 - float(graph.row_trust.mean()))
+        wrong_nodes = float((graph.row_trust < 0.5).float().mean())
+        expected = _LABELS_PER_WRONG_NODE * min(implied, wrong_nodes)
         return Likelihood(folds, weights, feared), Likelihood(folds, weights, expected)
 
     def _start_from_linear(

@@ -17,6 +17,7 @@ from noisygraph.zoo.trust.mixture import Mixture, unmix
 
 _MOST_NEGATIVES = 1 << 18
 _LONGEST_ROW = 1024
+_LIKE_RANDOM = 0.9
 _FOLDS, _HOPS, _RESTART = 4, 6, 0.05
 _SHRINKAGE = 0.3  # Added to a length, so that the cosine of a faint neighbourhood is small.
 
@@ -58,6 +59,11 @@ class EdgeJudge:
             edges += similarities(self.pairs[0], rows, sums, weights)
             negatives += similarities(self.pairs[1], rows, sums, weights.new_zeros(()))
         return unmix(torch.stack(edges, 1), torch.stack(negatives, 1))
+
+    def features_tell(self) -> bool:
+        """Whether the trusted features tell the edges from random pairs at all."""
+        edges, negatives = (dots[both > 0.5, None] for both, dots in self.content)
+        return bool(edges.any()) and unmix(edges, negatives).noise_share < _LIKE_RANDOM
 
     def second_opinion(self, views: Sequence[Tensor], discount: Tensor) -> Tensor:
         """(E,) A factor of at most 1 from the two rows alone, where both are trusted.

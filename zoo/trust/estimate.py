@@ -14,6 +14,7 @@ from noisygraph.zoo.trust.words import share_words_beyond_chance
 
 _LEADING_AXES = 32
 _LEAST_HOMOPHILY = 0.15
+_MOST_NOISE_BY_STRUCTURE = 0.3
 _RIDGE = 5
 _ATTACK_SHARE = 0.05
 
@@ -43,7 +44,11 @@ class TrustEstimate:
             # A first look, so that the neighbourhoods are already cleaner for the second.
             judge.add_diffusion(trusted[0][:, -_LEADING_AXES:], discount)
             trust, self.noise_share, _ = judge(trusted, judge(trusted, discount).trust * discount)
-            self.edges = trust * discount * judge.second_opinion(trusted, discount)
+            # The real edges of a sparse graph close few triangles, so they may look random too.
+            if self.noise_share > _MOST_NOISE_BY_STRUCTURE and not judge.features_tell():
+                self.judge, self.noise_share = None, 0.0
+            else:
+                self.edges = trust * discount * judge.second_opinion(trusted, discount)
 
     def refine(self, probabilities: Tensor, shares: Tensor) -> None:
         """Judge again, with (N, C) predicted classes and their (C,) shares as more evidence."""

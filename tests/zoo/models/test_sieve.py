@@ -91,7 +91,9 @@ def test_the_heavy_edges_decide_where_there_are_no_features():
 def test_the_edges_decide_beside_one_useless_column():
     graph = ng.planted(nodes=500, edges=2000, homophily=0.8).graph
     graph = graph.replace(features=as_rows(np.random.default_rng(0).normal(size=(500, 1))))
-    assert accuracy(graph, fitted(graph)[1]) > 0.8
+    model, probabilities = fitted(graph)
+    assert accuracy(graph, probabilities) > 0.88  # Label propagation has 0.94.
+    assert model.edge_scores().scores["trust"].min() == 1
 
 
 def test_nodes_without_edges_are_calibrated_though_all_training_nodes_had_edges():
