@@ -170,7 +170,9 @@ class Sieve(Model):
         """
         if self.is_homophilous:
             self.row_trust, self.edge_trust = trust.rows, trust.edges
-            trusted = replace(self.trusted(), edge_noise=trust.noise_share)
+            trusted = replace(
+                self.trusted(), edge_noise=trust.noise_share, features_tell=trust.features_tell
+            )
         else:
             self.row_trust, self.edge_trust = map(torch.ones_like, (trust.rows, trust.edges))
             trusted = self.trusted()

@@ -91,8 +91,8 @@ class Stack(nn.Module):
         self.had_edges.fill_(len(graph.edges.pattern) > 0)
         # Wrong labels tend to follow wrong edges. A few labels cannot tell a view that is right
         # from one that repeats their errors, so those that read only the edges are left out.
-        # They stay beside a few feature columns, whose diffusion cannot stand in for the graph.
-        is_wary = folds.are_few and graph.is_homophilous
+        # They stay beside few or useless features, whose diffusion cannot stand in for the graph.
+        is_wary = folds.are_few and graph.is_homophilous and graph.features_tell
         is_narrow = graph.content.encoded.shape[1] <= _NARROW_FEATURES
         self.views.follows_edges.fill_(is_narrow or not is_wary)
         self.views.fit_features(graph, folds, weights, settings.penalty)

@@ -37,6 +37,8 @@ class TrustedGraph:
     is_homophilous: bool
     edge_noise: float = 0.0
     """The estimated share of the edges that look like random pairs."""
+    features_tell: bool = True
+    """Whether the features tell the edges from random pairs at all."""
 
     @property
     def is_noisy(self) -> bool:

@@ -32,6 +32,7 @@ class TrustEstimate:
         self.edges = torch.ones(len(graph.edges), device=graph.device)
         self.noise_share = 0.0
         """The estimated share of the edges that look like random pairs."""
+        self.features_tell = True
         self.judge: EdgeJudge | None = None
         views = [_node_vectors(content)]
         if self.judge_rows:
@@ -44,8 +45,9 @@ class TrustEstimate:
             # A first look, so that the neighbourhoods are already cleaner for the second.
             judge.add_diffusion(trusted[0][:, -_LEADING_AXES:], discount)
             trust, self.noise_share, _ = judge(trusted, judge(trusted, discount).trust * discount)
+            self.features_tell = judge.features_tell()
             # The real edges of a sparse graph close few triangles, so they may look random too.
-            if self.noise_share > _MOST_NOISE_BY_STRUCTURE and not judge.features_tell():
+            if self.noise_share > _MOST_NOISE_BY_STRUCTURE and not self.features_tell:
                 self.judge, self.noise_share = None, 0.0
             else:
                 self.edges = trust * discount * judge.second_opinion(trusted, discount)
