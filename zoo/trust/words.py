@@ -7,7 +7,7 @@ from noisygraph.snapshots.arrays import Flags, Floats, Ints, Rows
 
 _EM_STEPS = 15
 _CLEARING_DEVIATIONS, _SHARING_DEVIATIONS = 3, 5
-_FALSELY_CLEARED = 1e-3
+_FALSELY_CLEARED, _NEARLY_ALL = 1e-3, 0.9
 _MOST_COPIES, _MOST_COPIED_SHARE = 10, 0.01
 
 
@@ -32,9 +32,10 @@ def corpus_trust(words: Rows) -> Floats:
 
 
 def share_words_beyond_chance(words: Rows, others: Ints) -> Flags:
-    """(N,) Whether each row has too many words in common with its other row to be a uniform draw.
+    """(N,) Whether its other row has nearly all of each row's words, and not by chance.
 
-    It clears a real row of rare words, such as a brand alone. `others` is -1 where there is none.
+    It clears a real row of rare words, such as a brand alone. A part is not enough, since noise
+    can copy some words between wrong rows. `others` is -1 where there is none.
     """
     present = words.sign()
     lengths = np.diff(present.indptr)
@@ -42,7 +43,8 @@ def share_words_beyond_chance(words: Rows, others: Ints) -> Flags:
     expected = (lengths / max(words.shape[1], 1) * lengths[others]).clip(min=1e-9)
     # Chernoff's bound on the tail of a Poisson count.
     surprise = xlogy(shared, shared / expected) - shared + expected
-    cleared: Flags = (shared > expected) & (surprise > np.log(len(others) / _FALSELY_CLEARED))
+    is_within = shared > np.maximum(expected, _NEARLY_ALL * lengths)
+    cleared: Flags = is_within & (surprise > np.log(len(others) / _FALSELY_CLEARED))
     return cleared
 
 

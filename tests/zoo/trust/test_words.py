@@ -41,6 +41,7 @@ def test_a_second_language_is_trusted_beside_uniform_rows():
 def test_rare_words_that_two_rows_share_are_no_uniform_draw():
     words = np.random.default_rng(0).random((500, 3000)) < 0.005
     words[:2] = np.arange(3000) < 6
+    words[2, :1500] = words[3, :1500]
     overlaps = words.astype(int) @ words.T - 100 * np.eye(500)
     cleared = share_words_beyond_chance(as_rows(words), overlaps.argmax(1))
     assert np.flatnonzero(cleared).tolist() == [0, 1]
