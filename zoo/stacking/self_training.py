@@ -18,7 +18,7 @@ _SMOOTHING_HOPS, _BALANCING_STEPS = 6, 3
 _LINEAR_LR, _LINEAR_REFRESHES = 0.05, range(20, 80, 10)
 _NETWORK_REFRESHES = 4
 _LARGEST_BATCH = 1024
-_BLOCK_ROWS = 4096
+BLOCK_ROWS = 4096
 
 
 def uniform(*shape: int, gain: float = 1.0) -> nn.Parameter:
@@ -51,7 +51,7 @@ class Classifier(nn.Module):
 
         The very last is the mean of all, which is steadier than one classifier.
         """
-        blocks = (softmax(self(rows)) for rows in x.split(_BLOCK_ROWS))
+        blocks = (softmax(self(rows)) for rows in x.split(BLOCK_ROWS))
         kept = [torch.cat([each[:, -copies:-1], each.mean(1, keepdim=True)], 1) for each in blocks]
         return torch.cat(kept)
 

@@ -13,7 +13,7 @@ from noisygraph.zoo.stacking.corrector import Corrector
 from noisygraph.zoo.stacking.folds import Folds, normalised, softmax
 from noisygraph.zoo.stacking.neighbourhoods import Neighbourhoods, Scales
 from noisygraph.zoo.stacking.ridge import Ridge
-from noisygraph.zoo.stacking.self_training import Classifier, SelfTraining
+from noisygraph.zoo.stacking.self_training import BLOCK_ROWS, Classifier, SelfTraining
 from noisygraph.zoo.stacking.settings import SieveSettings
 from noisygraph.zoo.stacking.trusted_graph import TrustedGraph
 from noisygraph.zoo.stacking.views import RIDGE_GAIN, SimpleViews, ridge_accuracy
@@ -240,8 +240,9 @@ class Stack(nn.Module):
 
     def _views_without_edges(self, graph: TrustedGraph, views: Views) -> Views:
         """As if no node had an edge. A new product has none, though all training nodes may."""
-        own, copies = graph.own, views["features"].shape[1]
-        network = self._lift(self.classify(self._joined(own, own, own), copies))
+        copies, blocks = views["features"].shape[1], graph.own.split(BLOCK_ROWS)
+        parts = [self._lift(self.classify(self._joined(own, own, own), copies)) for own in blocks]
+        network = torch.cat(parts)
         return {name: views[name] for name in ("features", "similar nodes")} | {"network": network}
 
     def _fit_corrector(self, around: Neighbourhoods, likelihood: Likelihood) -> Tensor | float:
@@ -263,8 +264,13 @@ class Stack(nn.Module):
         return without.where(isolated[:, None], with_edges)
 
     def _joined(self, diffused: Tensor, near: Tensor, own: Tensor) -> Tensor:
-        near, own = unit_rows(near) * self.settings.near_weight, own * self.settings.own_weight
-        return torch.cat([unit_rows(diffused), near, own], 1).mul_(_INPUT_LENGTH)
+        """Made in blocks, since the steps on whole matrices would double the peak memory."""
+        settings, joined = self.settings, own.new_empty(len(own), 3 * own.shape[1])
+        for start in range(0, len(own), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            parts = [unit_rows(diffused[rows]), unit_rows(near[rows]) * settings.near_weight]
+            joined[rows] = torch.cat([*parts, own[rows] * settings.own_weight], 1) * _INPUT_LENGTH
+        return joined
 
     def _lift(self, probabilities: Tensor) -> Tensor:
         return (probabilities + 1e-4).log() - self.shares.log()
