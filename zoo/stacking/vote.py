@@ -16,7 +16,8 @@ _MOST_FITTED = 8192
 _MINOR_WEIGHT = 0.04
 # The precisions of the Gaussian priors, on the logarithms of the weights.
 _ON_WEIGHT, _ON_SCALE, _ON_SHARES, _ON_SLOPE, _ON_COMMON_SLOPE = 1, 0.25, 25, 100, 10
-_EM_STEPS, _FEWEST_UNLABELLED, _DEVIATIONS = 20, 20, 6
+_EM_STEPS, _FEWEST_UNLABELLED, _DEVIATIONS = 100, 20, 6
+_SOFTENING = 0.7
 
 Views = Mapping[str, Tensor]
 """By name, (N, copies, C) evidence for each class, on about the scale of a log likelihood ratio."""
@@ -153,6 +154,8 @@ def graph_shares(logits: Tensor, folds: Folds) -> Tensor:
     critical = len(variances) + _DEVIATIONS * (2 * len(variances)) ** 0.5
     if statistic <= critical:
         return folds.shares
+    if folds.are_few:  # They miss parts of a large class, whose nodes then go too surely elsewhere.
+        others, labelled = normalised(others**_SOFTENING), normalised(labelled**_SOFTENING)
     shares, ratios = folds.shares, others / labelled.mean(0).clamp_min(1e-9)
     for _ in range(_EM_STEPS):
         shares = normalised(ratios * shares + 1e-30).mean(0)

@@ -35,6 +35,6 @@ def test_the_vote_finds_the_weights_of_bayes_rule():
 @pytest.mark.parametrize("shares", [[0.7, 0.2, 0.1], [1 / 3] * 3])
 def test_the_graphs_class_shares_are_found_from_equally_many_labels(shares):
     others = torch.multinomial(torch.tensor(shares), 5000, replacement=True)
-    classes = torch.cat([torch.arange(600) % 3, others])
-    folds = Folds.deal(classes.where(torch.arange(5600) < 600, -1), 3, 2, 2)
+    classes = torch.cat([torch.arange(1200) % 3, others])
+    folds = Folds.deal(classes.where(torch.arange(6200) < 1200, -1), 3, 2, 2)
     assert graph_shares(evidence(classes, 2), folds).tolist() == pytest.approx(shares, abs=0.03)
