@@ -54,55 +54,47 @@ otherwise. Each is one run at seed 0, by `noisygraph train processed/GRAPH --mod
 of an x86-64 server. The figures in brackets are from Table 1 of the DA-GNN paper (In et al.,
 NeurIPS 2025). A dash, or a missing row, means that the model was not measured for this table.
 
-| Model | Photo | Computers |
-|---|--:|--:|
-| `gcn` | 93.8 | 90.9 |
-| `airgnn`, with `epochs=200 patience=0` | 93.9 | 88.4 |
-| `appnp` | – | 89.7 |
-| `bgcn` | 93.3 | 90.5 |
-| `combination` | 90.8 | 84.2 |
-| `coteaching-plus` | 93.4 | 89.8 |
-| `cp` | 93.5 | 90.5 |
-| `dgnn` | 93.4 | 91.0 |
-| `evennet` | 94.6 | 90.4 |
-| `g3nn`, with `epochs=200 patience=0` | 94.1 | 90.6 |
-| `gcn-jaccard` | 93.8 | 91.0 |
-| `gcnii` | 94.8 | 89.8 ² |
-| `gnnguard` | 93.8 | 90.9 |
-| `graphglow` | 93.7 (94.2) | 90.4 ² (91.3) |
-| `graphsage` | 94.6 | 90.5 |
-| `gsnn-a`, with `epochs=150` | – | 84.7 |
-| `gsnn-m` | – | 88.8 |
-| `icgnn` | 92.5 | 88.8 |
-| `nrgnn` | 93.3 | 89.5 |
-| `pringle` | 93.9 | 91.1 |
-| `residual-gnn` | 93.4 | 91.0 |
-| `rgcn` | 92.9 | 89.6 |
-| `rsgnn` | 94.7 | 91.4 |
-| `rtgnn` | 92.8 | 88.8 |
-| `sg-gsr` | 94.5 ¹ (94.3) | – (91.3) |
-| `soft-median` | 93.3 | 87.7 ² |
-| `stable` | 92.6 | – |
+| Model | Cora | Photo | Computers |
+|---|--:|--:|--:|
+| `gcn` | 82.7 | 93.8 | 90.9 |
+| `airgnn`, with `epochs=200 patience=0` | 84.9 | 93.9 | 88.4 |
+| `appnp` | 85.3 | 94.2 | 89.7 |
+| `bgcn` | 84.6 | 93.3 | 90.5 |
+| `cgnn` | 83.5 | 93.3 | – |
+| `combination` | 85.2 | 90.8 | 84.2 |
+| `coteaching-plus` | 83.7 | 93.4 | 89.8 |
+| `cp` | 84.0 | 93.5 | 90.5 |
+| `dgnn` | 83.3 | 93.4 | 91.0 |
+| `evennet` | 85.2 | 94.6 | 90.4 |
+| `g3nn`, with `epochs=200 patience=0` | 84.2 | 94.1 | 90.6 |
+| `gat` | 82.8 | 93.8 | 90.6 |
+| `gcn-jaccard` | 84.5 | 93.8 | 91.0 |
+| `gcnii` | 85.2 | 94.8 | 89.8 ² |
+| `gnnguard` | 80.0 | 93.8 | 90.9 |
+| `grand`, with `epochs=150` | 84.8 | 94.2 | 88.7 |
+| `graphglow` | 83.7 (85.2) | 93.7 (94.2) | 90.4 ² (91.3) |
+| `graphsage` | 83.2 | 94.6 | 90.5 |
+| `gsnn-a`, with `epochs=250` on Photo | 84.1 | 93.3 | 86.3 |
+| `gsnn-m` | 85.8 | 93.7 | 88.8 |
+| `icgnn` | 84.0 | 92.5 | 88.8 |
+| `nrgnn` | 84.7 | 93.3 | 89.5 |
+| `pringle` | 84.5 | 93.9 | 91.1 |
+| `residual-gnn` | 83.7 | 93.4 | 91.0 |
+| `rgcn` | 85.0 | 92.9 | 89.6 |
+| `rsgnn` | 84.3 | 94.7 | 91.4 |
+| `rtgnn` | 82.4 | 92.8 | 88.8 |
+| `sg-gsr` | 85.1 (85.7) | 94.5 ¹ (94.3) | 90.7 ² (91.3) |
+| `soft-median` | 85.8 | 93.3 | 87.7 ² |
+| `stable` | 82.3 | 92.6 | 88.8 |
 
 ¹ With `--set epochs=120`. ² With `--set epochs=100`.
 
 Two rows are more than 4 points below the GCN on Computers. The combination has no published
-figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. GSNN-A was
-still improving when it was stopped, at 150 of its 1,000 epochs.
+figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. GSNN-A has none either.
+It learns slowly there, and its patience stops it after 341 epochs.
 
-On Cora, another seed moves a figure by 1 to 3 points.
-
-| Model | Cora |
-|---|--:|
-| `gcn` | 82.7 |
-| `residual-gnn` | 83.7 |
-| `gcnii` | 85.2 |
-| `gcn-jaccard` | 84.5 |
-| `gnnguard` | 80.0 |
-| `soft-median` | 85.8 |
-| `sg-gsr` | 85.1 (85.7) |
-| `graphglow` | 83.7 (85.2) |
-| `icgnn` | 84.0 |
+A row's settings apply to the two Amazon graphs alone. On Cora, another seed moves a figure by 1 to 3
+points, and the MLP and label propagation score 65.1 and 79.8.
 
 The default thresholds of `gcn-jaccard` and `gnnguard` drop 11% and 32% of Cora's edges, but under
 0.5% of the Amazon graphs', whose features are dense. Tune `threshold` there.
