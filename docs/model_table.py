@@ -90,11 +90,11 @@ NeurIPS 2025). A dash, or a missing row, means that the model was not measured f
 ¹ With `--set epochs=120`. ² With `--set epochs=100`.
 
 Two rows are more than 4 points below the GCN on Computers. The combination has no published
-figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. GSNN-A has none either.
-It learns slowly there, and its patience stops it after 341 epochs.
+figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. GSNN-A has no
+such figure either. It learns slowly there, and its patience stops it after 341 epochs.
 
-A row's settings apply to the two Amazon graphs alone. On Cora, another seed moves a figure by 1 to 3
-points, and the MLP and label propagation score 65.1 and 79.8.
+A row's settings apply to the two Amazon graphs alone. On Cora, another seed moves a figure by 1 to
+3 points, and the MLP and label propagation score 65.1 and 79.8.
 
 The default thresholds of `gcn-jaccard` and `gnnguard` drop 11% and 32% of Cora's edges, but under
 0.5% of the Amazon graphs', whose features are dense. Tune `threshold` there.
