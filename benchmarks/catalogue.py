@@ -18,10 +18,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from audit import cleanlab_suspicions, print_means
-from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
+from baselines.text import tf_idf_classifier
 from sklearn.model_selection import KFold, cross_val_predict
-from sklearn.pipeline import Pipeline, make_pipeline
 
 import noisygraph as ng
 from noisygraph.auditing.detection import Suspicion
@@ -58,18 +56,14 @@ class Trial:
         return np.random.default_rng(self.seed).permutation(size) < share * size
 
 
-def baseline() -> Pipeline:
-    words = TfidfVectorizer(ngram_range=(1, 2), min_df=2, sublinear_tf=True)
-    return make_pipeline(words, LogisticRegression(C=10, max_iter=300))
-
-
 def words_of(products: pd.DataFrame) -> "pd.Series[str]":
     return products["title"] + " " + products["brand"]
 
 
 def cross_validated(products: pd.DataFrame, seed: int) -> np.ndarray:
     folds, texts = KFold(5, shuffle=True, random_state=seed), words_of(products)
-    return cross_val_predict(baseline(), texts, products.category, cv=folds, method="predict_proba")
+    classifier = tf_idf_classifier()
+    return cross_val_predict(classifier, texts, products.category, cv=folds, method="predict_proba")
 
 
 def timed(call: Callable[[], Any]) -> tuple[Any, float]:
@@ -136,7 +130,7 @@ def classify(trial: Trial) -> Rows:
     }
     rows["classify"]["seconds"] = seconds
     if trial.baselines:
-        fitted = baseline().fit(words_of(known), known.category)
+        fitted = tf_idf_classifier().fit(words_of(known), known.category)
         held_out = cross_validated(known, trial.seed)
         correct = fitted.classes_[held_out.argmax(1)] == known.category.to_numpy()
         probabilities = fitted.predict_proba(words_of(products[blank]))
@@ -170,7 +164,7 @@ def new(trial: Trial) -> Rows:
     _, fit_seconds = timed(lambda: learner.fit(train_on_all_labels(snapshot.graph)))
     rows["predict, text alone"] |= {f"seconds for {TIMED_NEW}": seconds, "a fit": fit_seconds}
     if trial.baselines:
-        fitted, texts = baseline().fit(words_of(old), old.category), words_of(added)
+        fitted, texts = tf_idf_classifier().fit(words_of(old), old.category), words_of(added)
         rows[BASELINE] = figures(fitted.predict(texts), fitted.predict_proba(texts).max(1))
     return rows
 

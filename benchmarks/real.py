@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from catalogue import baseline
+from baselines.text import tf_idf_classifier
 from harness.measuring import parser_for, print_table
 
 import noisygraph as ng
@@ -77,7 +77,7 @@ def probabilities_of(
     if texts is None:
         return None
     known, everyone = graph.labelled(ng.Split.TRAIN), np.zeros((len(texts), graph.num_classes))
-    fitted = baseline().fit(texts.iloc[known], graph.labels[known])
+    fitted = tf_idf_classifier().fit(texts.iloc[known], graph.labels[known])
     everyone[:, fitted.classes_] = fitted.predict_proba(texts)
     return everyone
 
