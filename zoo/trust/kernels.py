@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from noisygraph.snapshots.arrays import Floats, Ints, Rows
+from noisygraph.zoo.kernels.largest import insert
 from noisygraph.zoo.sparse import Pattern, SparseMatrix
 
 _Csr = tuple[NDArray[np.uint64], NDArray[np.uint32], Floats]
@@ -90,7 +91,7 @@ def _shortlist(rows: _Csr, by_word: _Csr, k: int, first: int) -> _Nodes:
         scores[i] = 0
         best[:] = 0
         for j in met[:count]:
-            _insert(best, nearest, scores[j], j)
+            insert(best, nearest, scores[j], j)
             scores[j] = 0
     return found
 
@@ -103,16 +104,5 @@ def _heaviest(rows: _Csr, k: int, ranks: Ints) -> _Nodes:
         best[:] = 0
         for entry in range(offsets[i], offsets[i + 1]):
             weight = values[entry] * (1 + 1e-4 * ranks[columns[entry]] / len(ranks))
-            _insert(best, found[i], weight, columns[entry])
+            insert(best, found[i], weight, columns[entry])
     return found
-
-
-@numba.njit(inline="always")  # type: ignore[untyped-decorator]
-def _insert(best: Floats, found: _Nodes, score: float, node: int) -> None:
-    """Keep the largest scores, in falling order, and their nodes."""
-    place = len(best)
-    while place > 0 and score > best[place - 1]:
-        place -= 1
-        if place < len(best) - 1:
-            best[place + 1], found[place + 1] = best[place], found[place]
-        best[place], found[place] = score, node

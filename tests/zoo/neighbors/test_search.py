@@ -4,12 +4,19 @@ import scipy.sparse as sp
 
 import noisygraph as ng
 from noisygraph.snapshots.arrays import as_rows
+from noisygraph.zoo.neighbors import approximate as inverted_file
 from noisygraph.zoo.neighbors import exact
 from noisygraph.zoo.neighbors.search import NeighborSearch
 from noisygraph.zoo.settings import SearchSettings
 
 GRAPH = ng.planted(nodes=600, edges=2400)
 APPROXIMATE = {"search": "approximate", "search_budget": 100}
+
+
+@pytest.fixture(autouse=True)
+def several_blocks(monkeypatch):
+    monkeypatch.setattr(inverted_file, "_BLOCK_ROWS", 130)
+    monkeypatch.setattr(inverted_file, "_CACHED_SCORES", 1)
 
 
 def approximate(budget):
@@ -38,6 +45,13 @@ def test_an_approximate_search_gives_true_cosines_and_skips_what_is_excluded(fea
     assert not np.take_along_axis(barred, found, 1).any()
     assert np.allclose(cosines, np.take_along_axis(all_cosines(rows), found, 1), atol=1e-3)
     assert (np.diff(cosines) <= 0).all()
+
+
+@pytest.mark.parametrize(("features", "words"), [(24, 0), (200, 12)])
+def test_probing_every_cluster_is_exact(features, words):
+    rows = ng.planted(nodes=300, features=features, words=words).graph.features
+    _, cosines = inverted_file.nearest(rows, rows, 2, as_rows(sp.eye_array(300)), budget=300)
+    assert np.allclose(cosines, -np.sort(3 * np.eye(300) - all_cosines(rows))[:, :2], atol=1e-3)
 
 
 def test_the_recorded_recall_is_the_true_one_and_rises_with_the_budget():
