@@ -102,10 +102,10 @@ def log_softmax(logits: Tensor) -> Tensor:
 
 
 def softmax(logits: Tensor) -> Tensor:
-    """Over the classes of (N, C) logits."""
-    if logits.shape[1] >= _FEW_CLASSES:
-        return logits.softmax(1)
-    return logits.T.softmax(0).T
+    """Over the classes of (..., C) logits. The result need not be contiguous."""
+    if logits.shape[-1] >= _FEW_CLASSES:
+        return logits.softmax(-1)
+    return logits.movedim(-1, 0).softmax(0).movedim(0, -1)
 
 
 def gumbel_softmax(logits: Tensor, hard: bool = False) -> Tensor:

@@ -244,6 +244,15 @@ class Normalised:
             gathered += edges @ scaled
         return self.scale * gathered
 
+    def as_one_matrix(self) -> SparseMatrix:
+        """The same operator on the CPU, without gradients or entries of 0."""
+        scale = self.scale.detach().numpy()[:, 0]
+        loops = sp.diags_array(np.full_like(scale, self.loop), format="csr")
+        total = sum((edges.to_scipy() for edges in self.edge_sets), loops)
+        total.data *= scale.repeat(np.diff(total.indptr))
+        total.data *= scale[total.indices]
+        return SparseMatrix.from_scipy(total)
+
 
 def _inverse_roots(degrees: Tensor) -> Tensor:
     return degrees.masked_fill(degrees <= 0, torch.inf).rsqrt()

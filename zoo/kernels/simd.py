@@ -11,10 +11,12 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import njit, types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 _FLOAT, _INDEX = ir.FloatType(), ir.IntType(32)
 _FUSABLE = ("contract",)
+_READ_INTO_L2 = 0, 2, 1  # Read, moderate locality, data.
 
 
 def compiled(function: Callable[..., None], variant: str = "") -> Callable[..., None]:
@@ -127,6 +129,19 @@ def store(_: Any, array: Any, number: Any, vector: Any) -> Any:
         builder.store(values[2], _address(context, builder, array, values, vector), align=4)
 
     return types.void(array, types.intp, vector), generate
+
+
+@_operation
+def prefetch(_: Any, array: Any, number: Any, lanes: Any) -> Any:
+    """Ask for the memory that `load` would read, without waiting for it."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        address = _address(context, builder, array, values, _Vector(lanes.literal_value))
+        arguments = [builder.bitcast(address, cgutils.voidptr_t), *map(_INDEX, _READ_INTO_L2)]
+        kind = ir.FunctionType(ir.VoidType(), [each.type for each in arguments])
+        builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", (), kind), arguments)
+
+    return types.void(array, types.intp, lanes), generate
 
 
 @_operation

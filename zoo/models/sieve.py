@@ -1,6 +1,5 @@
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 
 import torch
 from torch import Tensor, nn
@@ -13,7 +12,7 @@ from noisygraph.zoo.nn.propagation import positions
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import EdgeScores, Prediction, Validator
 from noisygraph.zoo.settings import Range
-from noisygraph.zoo.stacking.folds import FEW_LABELS
+from noisygraph.zoo.stacking.folds import FEW_LABELS, Folds
 from noisygraph.zoo.stacking.self_training import label_trust
 from noisygraph.zoo.stacking.settings import SieveSettings
 from noisygraph.zoo.stacking.stack import Stack
@@ -89,11 +88,7 @@ class Sieve(Model):
         self.is_homophilous.fill_(may_be_homophilous(graph, self.labels, weights))
         trusted = self.apply_trust(trust)
         for number in self.further_rounds(trusted) if len(folds.nodes) else ():
-            training = stack.self_training(trusted, self.diffused, folds, self.label_prior())
-            linear = stack.fit_linear(self, training, f"round {number}")
-            predicted = folds.unseen(linear.probabilities(training.inputs))
-            del training
-            trust.refine(predicted, folds.shares)
+            trust.refine(self.predict_linearly(trusted, folds, f"round {number}"), folds.shares)
             trusted = self.apply_trust(trust)
         del trust
         self.notes["homophilous"] = bool(self.is_homophilous)
@@ -143,12 +138,14 @@ class Sieve(Model):
 
     def logits_on(self, edges: Ints, weights: Tensor) -> Tensor:
         """A new edge counts as far as it would be trusted. Trust itself has no gradient."""
-        graph, trust = self.graph, self.trust_of(edges, self.graph.edges)
+        graph = self.graph
         is_new = ~pairs.contains(graph.edges, edges)
+        is_old = torch.as_tensor(~is_new, device=graph.device)
+        is_kept = torch.as_tensor(pairs.contains(edges, graph.edges), device=graph.device)
+        trust = torch.ones_like(is_old).float().masked_scatter(is_old, self.edge_trust[is_kept])
         if is_new.any() and self.is_homophilous and self.settings.judge_edges:
             added = graph.pattern(edges[is_new])
-            guessed = trust_if_added(self.content, self.row_trust, self.edge_trust, added)
-            trust[torch.as_tensor(is_new, device=graph.device)] = guessed
+            trust[~is_old] = trust_if_added(self.content, self.row_trust, self.edge_trust, added)
         weighted = graph.with_edges(edges, weights).weighted_edges
         trusted = replace(self.trusted(), edges=weighted(weights / self.weight_unit * trust**2))
         prediction = self.stack.predict(trusted, trusted.diffuse(), self.labels, self.label_prior())
@@ -179,6 +176,12 @@ class Sieve(Model):
         self.diffused = trusted.diffuse()
         return trusted
 
+    def predict_linearly(self, trusted: TrustedGraph, folds: Folds, stage: str) -> Tensor:
+        """(N, C) A self-trained linear classifier's probabilities, blind to a node's own label."""
+        training = self.stack.self_training(trusted, self.diffused, folds, self.label_prior())
+        linear = self.stack.fit_linear(self, training, stage)
+        return folds.unseen(linear.probabilities(training.inputs))
+
     def further_rounds(self, trusted: TrustedGraph) -> range:
         """The rounds of trust after the first. With many labels, a clean graph needs none."""
         wanted = trusted.is_noisy or len(self.labelled) < FEW_LABELS
@@ -202,13 +205,6 @@ class Sieve(Model):
         doubts = self.graph.weighted_edges(1 - self.edge_trust).row_sums()
         share = doubts / (self.graph.unweighted_adjacency.row_sums() + 1)
         return 1 - share[self.labelled] * (self.settings.label_doubt > 0)
-
-    def trust_of(self, edges: Ints, judged: Ints) -> Tensor:
-        """The trust of the `judged` edges, among `edges`, and 1 for the others."""
-        tensor = partial(torch.as_tensor, device=self.graph.device)
-        trust = torch.ones(len(edges), device=self.graph.device)
-        kept = self.edge_trust[tensor(pairs.contains(edges, judged))]
-        return trust.masked_scatter(tensor(pairs.contains(judged, edges)), kept)
 
     def held_out_logits(self) -> Tensor | None:
         return self.held_out if len(self.held_out) else None

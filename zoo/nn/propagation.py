@@ -5,13 +5,23 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from noisygraph.zoo import kernels
 from noisygraph.zoo.observed import Observed
 from noisygraph.zoo.prediction import Prediction
-from noisygraph.zoo.sparse import Operator
+from noisygraph.zoo.sparse import Normalised, Operator
+
+_CACHED_ENTRIES = 1 << 24
 
 
 def personalised_pagerank(adjacency: Operator, start: Tensor, hops: int, alpha: float) -> Tensor:
     """Repeat Z ← (1 − α)·ÂZ + α·H, from Z = H."""
+    is_large = start.numel() > _CACHED_ENTRIES and kernels.suits(start)
+    if is_large and isinstance(adjacency, Normalised) and not torch.is_grad_enabled():
+        from noisygraph.zoo.kernels.pagerank import pagerank
+
+        matrix = adjacency.as_one_matrix()
+        parts = matrix.pattern.offsets, matrix.pattern.columns, matrix.values.mul_(1 - alpha)
+        return pagerank(parts, start, hops, alpha)
     spread = start
     for _ in range(hops):
         spread = (adjacency @ spread).lerp(start, alpha)

@@ -87,11 +87,6 @@ def propagate(adjacency: Operator, values: Tensor) -> Tensor:
     return (adjacency @ values.flatten(1)).view_as(values)
 
 
-def softmax(logits: Tensor) -> Tensor:
-    """Over the last dimension. torch's own is slow for a few classes."""
-    return normalised((logits - logits.detach().amax(-1, keepdim=True)).exp_())
-
-
 def normalised(weights: Tensor) -> Tensor:
     """Scaled to sum to 1 over the last dimension."""
     return weights / weights.sum(-1, keepdim=True)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from noisygraph.zoo.stacking.folds import Folds, propagate, softmax
+from noisygraph.zoo.functional import softmax
+from noisygraph.zoo.stacking.folds import Folds, propagate
 from noisygraph.zoo.stacking.trusted_graph import TrustedGraph
 from noisygraph.zoo.stacking.views import log_lift
 from noisygraph.zoo.stacking.vote import Views
@@ -58,7 +59,7 @@ class Neighbourhoods:
         self.heaviest = heaviest_neighbours(edges, _NEIGHBOURS, graph.content.graph.ranks)
         self.own, self.shown = self._describe(graph)
 
-        labels, votes = folds.labels(folds.known), softmax(logits)
+        labels, votes = folds.labels(folds.known), softmax(logits).contiguous()
         known = labels.sum(2, keepdim=True)
         classes = votes.lerp(labels, known)
         near = propagate(self.mean, classes)

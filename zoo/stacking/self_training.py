@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
-from noisygraph.zoo.functional import dropout
+from noisygraph.zoo.functional import dropout, softmax
 from noisygraph.zoo.nn.propagation import personalised_pagerank
 from noisygraph.zoo.optimizer import Adam
 from noisygraph.zoo.sparse import Operator
-from noisygraph.zoo.stacking.folds import Folds, normalised, softmax
+from noisygraph.zoo.stacking.folds import Folds, normalised
 from noisygraph.zoo.stacking.settings import SieveSettings
 from noisygraph.zoo.trainer import Trainer
 
@@ -94,29 +94,35 @@ class SelfTraining:
         targets *= targets.amax(2, keepdim=True)
         self.pseudo_labels = targets.div_(targets.sum(2, keepdim=True).mean(0))
 
+    def refresh(self, classifier: Classifier) -> None:
+        """Make the pseudo-labels from a classifier's smoothed predictions."""
+        self.pseudo_labels = None  # Freed first, as smoothing is the peak of a fit's memory.
+        self.teach(self.smoothed(classifier.probabilities(self.inputs)))
+
     def fit_linear(self, trainer: Trainer) -> Classifier:
         """A linear classifier, which starts from the labels alone."""
         linear = self._classifier(hidden=0)
         adam, decay = Adam(linear.parameters(), _LINEAR_LR), self.folds.scarcity**2
         for epoch in trainer:
             if epoch in _LINEAR_REFRESHES:
-                self.teach(self.smoothed(linear.probabilities(self.inputs)))
+                self.refresh(linear)
             with torch.enable_grad():
                 trainer.step(self._loss(linear, 2 * _LARGEST_BATCH, 0, decay), adam)
         return linear
 
     def fit_network(self, network: Classifier, trainer: Trainer, check: Callable[[], bool]) -> None:
-        """Go on from the current pseudo-labels. `check` is called after each update."""
+        """Go on from the pseudo-labels, and drop them. `check` is called after each update."""
         settings, decay = self.settings, self.folds.scarcity**3
         adam = Adam(network.parameters(), settings.lr)
         batch = min(max(len(self.inputs) // 12, 200), _LARGEST_BATCH)
         for epoch in trainer:
             if epoch and epoch % max(settings.epochs // _NETWORK_REFRESHES, 20) == 0:
-                self.teach(self.smoothed(network.probabilities(self.inputs)))
+                self.refresh(network)
             adam.param_groups[0]["lr"] = settings.lr * min(1, 2 * (1 - epoch / settings.epochs))
             with torch.enable_grad():
                 trainer.step(self._loss(network, batch, settings.input_dropout, decay), adam)
             check()
+        self.pseudo_labels = None
 
     def new_network(self) -> Classifier:
         return self._classifier(self.settings.hidden)

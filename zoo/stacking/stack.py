@@ -6,11 +6,11 @@ import torch
 from torch import Tensor, nn
 
 from noisygraph.snapshots.support.memory import require_memory
-from noisygraph.zoo.functional import unit_rows
+from noisygraph.zoo.functional import softmax, unit_rows
 from noisygraph.zoo.prediction import Prediction, Validator
 from noisygraph.zoo.settings import Training
 from noisygraph.zoo.stacking.corrector import Corrector
-from noisygraph.zoo.stacking.folds import Folds, normalised, softmax
+from noisygraph.zoo.stacking.folds import Folds, normalised
 from noisygraph.zoo.stacking.neighbourhoods import Neighbourhoods, Scales
 from noisygraph.zoo.stacking.ridge import Ridge
 from noisygraph.zoo.stacking.self_training import BLOCK_ROWS, Classifier, SelfTraining
@@ -170,7 +170,8 @@ class Stack(nn.Module):
 
     def inputs(self, graph: TrustedGraph, diffused: Tensor) -> Tensor:
         """(N, 3d) The self-trained classifiers' input."""
-        return self._joined(diffused, graph.with_knn_edges @ graph.own, graph.own)
+        own = graph.own
+        return self._joined(diffused, graph.with_knn_edges @ own, own)
 
     def self_training(
         self, graph: TrustedGraph, diffused: Tensor, folds: Folds, prior: Tensor
@@ -214,7 +215,7 @@ class Stack(nn.Module):
         training.shares = graph_shares(scores, folds)
         self.linear = self.fit_linear(model, training, "linear")
         self.linear_share.fill_(self.settings.linear_share * folds.scarcity**2)
-        training.teach(training.smoothed(self.linear.probabilities(training.inputs)))
+        training.refresh(self.linear)
 
     def _start_from_vote(self, training: SelfTraining, votes: Tensor) -> None:
         """Many labels: the first pseudo-labels come from a vote among the simple views."""

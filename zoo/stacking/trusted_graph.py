@@ -25,7 +25,7 @@ _SIMILARITY_POWER = 3
 
 @dataclass(frozen=True, eq=False)
 class TrustedGraph:
-    """Each matrix is made on first use."""
+    """Each matrix is made on first use. The largest are not kept."""
 
     content: Content
     row_trust: Tensor
@@ -53,18 +53,18 @@ class TrustedGraph:
         """Normalised symmetrically, with self-loops."""
         return Normalised(self.edges, loop=_SELF_LOOP)
 
-    @cached_property
+    @property
     def mean(self) -> SparseMatrix:
         """It takes the mean over the neighbours, shrunk to 0 where they are few or doubtful."""
         edges = self.edges
         return edges.with_values(edges.values / edges.pattern.at_rows(self.degrees + _SELF_LOOP))
 
-    @cached_property
+    @property
     def own(self) -> Tensor:
         """(N, d) The reduced features, faded where they are doubtful."""
         return self.content.reduced * self.row_trust[:, None]
 
-    @cached_property
+    @property
     def links(self) -> Rows:
         """Each node's row of the adjacency, as unit features. A link to a hub says less."""
         weights = as_rows(self.edges.with_values(self.edges.values**_LINK_POWER).to_scipy())
@@ -73,7 +73,7 @@ class TrustedGraph:
         looped.data *= rarity[looped.indices]
         return unit_length(looped)
 
-    @cached_property
+    @property
     def similarities(self) -> SparseMatrix:
         """Each node's weights on its most similar trusted nodes. The nearest count by far most."""
         pairs, trust = self._similar_pairs, self.row_trust
@@ -112,7 +112,7 @@ class TrustedGraph:
         spread = self.with_knn_edges @ torch.cat([diffused, self.settings.restart * own])
         return torch.cat([diffused, spread[len(diffused) :].lerp(own, self.settings.restart)])
 
-    @cached_property
+    @property
     def _similar_pairs(self) -> Pattern:
         size, k = self.most_similar.shape
         offsets = torch.arange(size + 1, dtype=torch.int32, device=self.row_trust.device) * k

@@ -40,9 +40,9 @@ class SimpleViews(nn.Module):
 
     def forward(self, graph: TrustedGraph, labels: Tensor, shares: Tensor) -> dict[str, Tensor]:
         """From the (N, copies, C) weighted labels, and the (C,) shares that were trained on."""
-        views = {}
+        views, mean = {}, graph.mean
         if self.follows_edges:
-            two_hops = propagate(graph.mean, propagate(graph.edges, labels))
+            two_hops = propagate(mean, propagate(graph.edges, labels))
             links = SparseMatrix.from_scipy(graph.links, labels.device)
             far = personalised_pagerank(graph.adjacency, labels.flatten(1), _FAR_HOPS, _FAR_RESTART)
             views["links"] = RIDGE_GAIN * self.links(links)
@@ -51,7 +51,7 @@ class SimpleViews(nn.Module):
         if not graph.content.is_empty:
             scores = self.features(on_device(graph.content.encoded, labels.device))
             views["features"] = scores.mul_(RIDGE_GAIN * graph.row_trust[:, None, None])
-            views["neighbours' features"] = propagate(graph.mean, scores)
+            views["neighbours' features"] = propagate(mean, scores)
             views["similar nodes"] = log_lift(propagate(graph.similarities, labels), shares, 0.03)
         return views
 

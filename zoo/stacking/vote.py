@@ -10,7 +10,8 @@ from scipy.optimize import minimize
 from torch import Tensor, nn
 
 from noisygraph.snapshots.arrays import Floats
-from noisygraph.zoo.stacking.folds import FEW_LABELS, Folds, normalised, softmax
+from noisygraph.zoo.functional import softmax
+from noisygraph.zoo.stacking.folds import FEW_LABELS, Folds, normalised
 
 _MOST_FITTED = 8192
 _MINOR_WEIGHT = 0.04
