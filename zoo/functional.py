@@ -57,13 +57,6 @@ def _thinned(x: SparseMatrix, rate: float) -> SparseMatrix:
     return SparseMatrix(x.pattern.select(kept), x.values.index_select(0, kept).div_(1 - rate))
 
 
-def dropout_of_rows(x: Tensor, rate: float, rows: Tensor, height: int) -> Tensor:
-    """`dropout(whole, rate)[rows]` with the same draws, given only `x = whole[rows]`."""
-    if rate == 0 or not x.is_cpu:
-        return dropout(x, rate)
-    return drop_by(x, random_bits((height, x.shape[1])).index_select(0, rows), rate)
-
-
 def random_bits(shape: Sequence[int]) -> Tensor:
     """Uniform int16 values, on the CPU. Four to a draw are ten times as fast as Bernoulli draws."""
     count = math.prod(shape)

@@ -8,7 +8,7 @@ from noisygraph.snapshots.arrays import as_rows
 from noisygraph.zoo.conditioning import Conditioning
 from noisygraph.zoo.evaluator import observe
 from noisygraph.zoo.features import PackedMatrix
-from noisygraph.zoo.functional import dropout, dropout_of_rows
+from noisygraph.zoo.functional import dropout
 from tests.zoo import dense
 
 GRAPH = ng.planted(nodes=1100).graph
@@ -52,8 +52,7 @@ def test_only_the_graphs_own_features_are_propagated_once():
     assert adjacency.constant_product(graph.x.requires_grad_()) is None
 
 
-def test_every_form_of_dropout_draws_the_same_mask():
-    x, rows = dense.seeded(torch.rand, 3001, 50), torch.tensor([0, 5, 3000])
+def test_dropout_draws_the_same_mask_with_and_without_gradients():
+    x = dense.seeded(torch.rand, 3001, 50)
     whole = dense.seeded(dropout, x.clone().requires_grad_(), 0.4)
     assert torch.equal(dense.seeded(dropout, x, 0.4), whole)
-    assert torch.equal(dense.seeded(dropout_of_rows, x[rows], 0.4, rows, 3001), whole[rows])

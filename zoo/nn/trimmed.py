@@ -8,7 +8,7 @@ from torch import Tensor
 
 from noisygraph.snapshots.arrays import Ints
 from noisygraph.zoo.features import Features
-from noisygraph.zoo.functional import dropout_of_rows
+from noisygraph.zoo.functional import dropout, lowest_kept, random_bits
 from noisygraph.zoo.nn.layers import TwoLayerGCN
 from noisygraph.zoo.prediction import Prediction
 from noisygraph.zoo.sparse import SparseMatrix
@@ -68,9 +68,15 @@ class TrimmedGCN:
             return Hidden(near, part(1))
 
     def training_logits(self, hidden: Hidden) -> Tensor:
-        """(training nodes, C) With dropout."""
-        dropped = dropout_of_rows(hidden.near, self.network.dropout, self.near, len(self.logits))
-        return self.network.second.linear(self.to_training @ dropped)
+        """(training nodes, C) With dropout, which may overwrite `hidden`."""
+        near, rate, linear = hidden.near, self.network.dropout, self.network.second.linear
+        if rate == 0 or not near.is_cpu:
+            return linear(self.to_training @ dropout(near, rate))
+        bits = random_bits((len(self.logits), near.shape[1])).index_select(0, self.near)
+        # ReLU passes gradients where its output is positive. So zeroing that output, unseen by
+        # autograd, drops the unit in both directions without a product in either.
+        near.data.mul_(bits.to(near.dtype).ge_(lowest_kept(rate)))
+        return linear((self.to_training @ near) / (1 - rate))
 
     @torch.no_grad()
     def validation_prediction(self, hidden: Hidden) -> Prediction:
