@@ -69,7 +69,10 @@ class Bench:
             return measure(command(*words), self.limit)
 
     def _api(self, case: Case, size: float, scratch: Path) -> Cost:
+        from noisygraph.zoo.neighbors.search import forget_searches
+
         def call(size: float, out: str) -> tuple[float, float]:
+            forget_searches()  # Or a repeated call would skip its search.
             with self._inputs(size) as mirror:
                 return timed(partial(case.call, out=scratch / out, mirror=mirror))
 

@@ -17,7 +17,7 @@ OUT, MIRROR = "{out}", "{mirror}"
 
 _EPOCHS = 5
 _STAGE = re.compile(r".*_epochs|warm_?up|walk_steps")
-_QUADRATIC = re.compile(r"N²|N·\|")
+_QUADRATIC = re.compile(r"N²|N·E|N·\|")
 _DENSE_MODELS = ("ggp", "prognn", "wsgnn")
 # The attacks weigh every pair, so they get a few flips or steps.
 _NOISES: dict[str, tuple[Growth, dict[str, object]]] = {

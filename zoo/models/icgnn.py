@@ -78,7 +78,7 @@ class ICGNN(Model):
         "Contradiction, ICML 2026"
     )
     addresses = ("labels", "scarce labels")
-    cost = "O(E + N·k + |L|²) time and O(E + N·k) memory, after one search for similar nodes"
+    cost = "O(E + N·k + |L|²) time and O(E + N·k) memory, after one O(N²) search for similar nodes"
     reconstructs_edges = True
     differentiable_in_edges = True
     presets = {

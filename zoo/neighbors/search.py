@@ -102,6 +102,12 @@ class NeighborSearch:
         return round(float((cosines[sample] >= true[:, -1:] - _TIE).mean()), 3)
 
 
+def forget_searches() -> None:
+    """Empty the process's memory of searches."""
+    with _lock:
+        _remembered.clear()
+
+
 def _digest(rows: Rows | None) -> object:
     if rows is None:
         return None
