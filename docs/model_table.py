@@ -52,49 +52,42 @@ PUBLISHED_FIGURES = """
 These are test accuracies in percent with a 1:1:8 split, and with default settings unless a row says
 otherwise. Each is one run at seed 0, by `noisygraph train processed/GRAPH --model NAME`, on 2 cores
 of an x86-64 server. The figures in brackets are from Table 1 of the DA-GNN paper (In et al.,
-NeurIPS 2025). A dash, or a missing row, means that the model was not measured for this table.
+NeurIPS 2025). A dash means that the model was not measured. [Results](results.md#under-fdgn) has
+GCN, EvenNet, AirGNN, RSGNN, PRINGLE and Sieve on these graphs, and the scores on Cora.
 
-| Model | Cora | Photo | Computers |
-|---|--:|--:|--:|
-| `gcn` | 82.7 | 93.8 | 90.9 |
-| `airgnn`, with `epochs=200 patience=0` | 84.9 | 93.9 | 88.4 |
-| `appnp` | 85.3 | 94.2 | 89.7 |
-| `bgcn` | 84.6 | 93.3 | 90.5 |
-| `cgnn` | 83.5 | 93.3 | – |
-| `combination` | 85.2 | 90.8 | 84.2 |
-| `coteaching-plus` | 83.7 | 93.4 | 89.8 |
-| `cp` | 84.0 | 93.5 | 90.5 |
-| `dgnn` | 83.3 | 93.4 | 91.0 |
-| `evennet` | 85.2 | 94.6 | 90.4 |
-| `g3nn`, with `epochs=200 patience=0` | 84.2 | 94.1 | 90.6 |
-| `gat` | 82.8 | 93.8 | 90.6 |
-| `gcn-jaccard` | 84.5 | 93.8 | 91.0 |
-| `gcnii` | 85.2 | 94.8 | 89.8 ² |
-| `gnnguard` | 80.0 | 93.8 | 90.9 |
-| `grand`, with `epochs=150` | 84.8 | 94.2 | 88.7 |
-| `graphglow` | 83.7 (85.2) | 93.7 (94.2) | 90.4 ² (91.3) |
-| `graphsage` | 83.2 | 94.6 | 90.5 |
-| `gsnn-a`, with `epochs=250` on Photo | 84.1 | 93.3 | 86.3 |
-| `gsnn-m` | 85.8 | 93.7 | 88.8 |
-| `icgnn` | 84.0 | 92.5 | 88.8 |
-| `nrgnn` | 84.7 | 93.3 | 89.5 |
-| `pringle` | 84.5 | 93.9 | 91.1 |
-| `residual-gnn` | 83.7 | 93.4 | 91.0 |
-| `rgcn` | 85.0 | 92.9 | 89.6 |
-| `rsgnn` | 84.3 | 94.7 | 91.4 |
-| `rtgnn` | 82.4 | 92.8 | 88.8 |
-| `sg-gsr` | 85.1 (85.7) | 94.5 ¹ (94.3) | 90.7 ² (91.3) |
-| `soft-median` | 85.8 | 93.3 | 87.7 ² |
-| `stable` | 82.3 | 92.6 | 88.8 |
+| Model | Photo | Computers |
+|---|--:|--:|
+| `appnp` | 94.2 | 89.7 |
+| `bgcn` | 93.3 | 90.5 |
+| `cgnn` | 93.3 | – |
+| `combination` | 90.8 | 84.2 |
+| `coteaching-plus` | 93.4 | 89.8 |
+| `cp` | 93.5 | 90.5 |
+| `dgnn` | 93.4 | 91.0 |
+| `g3nn`, with `epochs=200 patience=0` | 94.1 | 90.6 |
+| `gat` | 93.8 | 90.6 |
+| `gcn-jaccard` | 93.8 | 91.0 |
+| `gcnii` | 94.8 | 89.8 ² |
+| `gnnguard` | 93.8 | 90.9 |
+| `grand`, with `epochs=150` | 94.2 | 88.7 |
+| `graphglow` | 93.7 (94.2) | 90.4 ² (91.3) |
+| `graphsage` | 94.6 | 90.5 |
+| `gsnn-a`, with `epochs=250` on Photo | 93.3 | 86.3 |
+| `gsnn-m` | 93.7 | 88.8 |
+| `icgnn` | 92.5 | 88.8 |
+| `nrgnn` | 93.3 | 89.5 |
+| `residual-gnn` | 93.4 | 91.0 |
+| `rgcn` | 92.9 | 89.6 |
+| `rtgnn` | 92.8 | 88.8 |
+| `sg-gsr` | 94.5 ¹ (94.3) | 90.7 ² (91.3) |
+| `soft-median` | 93.3 | 87.7 ² |
+| `stable` | 92.6 | 88.8 |
 
 ¹ With `--set epochs=120`. ² With `--set epochs=100`.
 
 Two rows are more than 4 points below the GCN on Computers. The combination has no published
 figure there, but its classifier, AirGNN, has 83.4 in Table 1 of the PRINGLE paper. GSNN-A has no
 such figure either. It learns slowly there, and its patience stops it after 341 epochs.
-
-A row's settings apply to the two Amazon graphs alone. On Cora, another seed moves a figure by 1 to
-3 points, and the MLP and label propagation score 65.1 and 79.8.
 
 The default thresholds of `gcn-jaccard` and `gnnguard` drop 11% and 32% of Cora's edges, but under
 0.5% of the Amazon graphs', whose features are dense. Tune `threshold` there.
@@ -114,13 +107,14 @@ Minesweeper come from summaries of their papers, and were not checked against th
 | `residual-gnn`, 200 epochs | Minesweeper, first split, ROC AUC | 90.1 | 89.8 (GCN) | 71.2 |
 | `residual-gnn`, preset `cora` ² | Planetoid Cora, `per-class`, `val=70` | 79.9 | 85.1 | |
 | `gcnii` | Planetoid Cora, public split | 82.5 | 85.5 | |
-| `sg-gsr` | Cora, FDGN at 30% | 71.7 | 76.1 | 69.3 |
-| `graphglow` | Cora, FDGN at 30% | 67.6 | 71.6 | 69.3 |
 
-The last four rows are 3 to 5 points short, and none of them repeats the published experiment.
-Luo et al. train for 500 epochs on another random split. GCNII's figure is for its preset `cora`,
-with 64 layers, which has not been measured. DA-GNN's figures are for tuned models on its authors'
-own draws of the noise, and ours are for the defaults.
+The last two rows are 3 to 5 points short, and neither repeats the published experiment. Luo et al.
+train for 500 epochs on another random split. GCNII's figure is for its preset `cora`, with 64
+layers, which has not been measured.
+
+On Cora under FDGN at 30%, DA-GNN's authors report 76.1 for SG-GSR and 71.6 for GraphGLOW, which is
+5 to 6 points above [ours](results.md#under-fdgn). Theirs are tuned, on their own draws of the
+noise, and ours have the defaults.
 """
 
 
